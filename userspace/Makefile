@@ -17,7 +17,7 @@ LIBDIR ?= $(PREFIX)/lib
 
 objects = $(patsubst $(TOP)/%.c,$(O)/objects/%.o,$(wildcard $(addprefix $(TOP)/,$1)))
 library := $(call objects,userspace/lib/*.c driver/program/*.c)
-tool := $(call objects,userspace/tool/*.c userspace/reference/*.c)
+tool := $(call objects,userspace/tool/*.c userspace/tool/*/*.c userspace/reference/*.c)
 examples := $(patsubst %.c,$(O)/%,$(wildcard examples/*.c))
 
 includes := -I$(TOP)/uapi -I$(TOP)/driver -I$(TOP)/userspace/lib \
