@@ -23,7 +23,7 @@ examples := $(patsubst %.c,$(O)/%,$(wildcard examples/*.c))
 includes := -I$(TOP)/uapi -I$(TOP)/driver -I$(TOP)/userspace/lib \
 	    $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags libdrm json-c))
 library_libs := $(shell $(PKG_CONFIG) --libs libdrm) -pthread -lm
-tool_libs := $(shell $(PKG_CONFIG) --libs json-c)
+tool_libs := $(shell $(PKG_CONFIG) --libs json-c) -lfdt
 
 all: $(O)/librkaccel.so $(O)/librkaccel.a $(O)/rkaccel $(examples)
 
