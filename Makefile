@@ -38,7 +38,8 @@ selftests: userspace
 # depmod looks in updates/ first, so this rocket.ko takes precedence over the kernel's own.
 install: all
 	install -D -m 644 -t '$(DESTDIR)/lib/modules/$(release)/updates' $(out)/driver/rocket.ko
-	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/rkaccel/overlays' $(out)/dts/*.dtbo
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/rkaccel/overlays' \
+		$(out)/dts/*.dtbo $(out)/dts/*.dts
 	@$(make_userspace) DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' install
 ifeq ($(DESTDIR),)
 	depmod $(release)

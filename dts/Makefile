@@ -1,13 +1,30 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# Compiles the overlays: make O=DIR
+# Leaves each overlay in DIR twice, as a self-contained .dts and as a .dtbo: make O=DIR
 
 O ?= $(abspath ../build/dts)
 DTC ?= dtc
 
-all: $(patsubst %.dts,$O/%.dtbo,$(wildcard *.dts))
+boards := $(shell grep -o '^rk3588[^[:space:]]*' boards)
+generated := $(boards:%=$O/%-npu.dts)
+copied := $(addprefix $O/,$(wildcard *.dts))
+sources := $(generated) $(copied)
 
-$O/%.dtbo: %.dts Makefile
-	@mkdir -p $O
+all: $(sources) $(sources:.dts=.dtbo)
+
+$(generated): $O/%-npu.dts: board-npu.dts.in boards Makefile | $O
+	@grep '^$*[[:space:]]' boards | { \
+		read -r tree compatible bus title; \
+		sed "s|@COMPATIBLE@|$$compatible|; s|@BUS@|$$bus|; s|@TITLE@|$$title|" $< >$@; \
+	}
+
+$(copied): $O/%: % | $O
+	@cp $< $@
+
+$O/%.dtbo: $O/%.dts Makefile
 	@$(DTC) -@ -I dts -O dtb -o $@ $<
 
+$O:
+	@mkdir -p $@
+
 .PHONY: all
+.DELETE_ON_ERROR:
