@@ -20,7 +20,7 @@ build() {
 	say "building $directory"
 	mkdir -p "$output"
 	echo "$*" >"$stamp.new"
-	make -s -C "$checkout/$directory" -j"$(nproc)" O="$output" "$@" >&2 ||
+	"$rig/ccached" make -s -C "$checkout/$directory" -j"$(nproc)" O="$output" "$@" >&2 ||
 		die "$directory does not build"
 	mv "$stamp.new" "$stamp"
 }
@@ -50,6 +50,8 @@ build_guest_programs() {
 module_ours() {
 	local output=$out/rig/driver-${kernel##*/}${coverage:+-gcov}
 
+	# gcov's notes and counts name the checkout.
+	[ -z "$coverage" ] || local -x CCACHE_DISABLE=1
 	build driver "$output" uapi KDIR="$kernel/build" "${MODULE_OPTIONS[@]}" \
 		${coverage:+GCOV_PROFILE=y}
 	echo "$output/rocket.ko"

@@ -15,9 +15,10 @@ $O/qemu-system-aarch64: $(objects) ../model .
 	@cd $(QEMU)/build && $(CC) -o $@.new $(objects) -Wl,--wrap=arm_handle_psci_call @../ldflags
 	@mv $@.new $@
 
+# ccache would write the dependencies relative to QEMU's directory, where make does not look.
 $O/%.o: %.c Makefile $(QEMU)/cflags
 	@mkdir -p $(@D)
-	@cd $(QEMU)/build && $(CC) $(MACHINE_FLAGS) -MMD -MP -c -o $@ $(abspath $<)
+	@cd $(QEMU)/build && CCACHE_BASEDIR='' $(CC) $(MACHINE_FLAGS) -MMD -MP -c -o $@ $(abspath $<)
 
 $O/model/%.o: ../model/%.c Makefile
 	@mkdir -p $(@D)
