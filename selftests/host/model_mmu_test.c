@@ -184,6 +184,8 @@ static void out_of_reach(void **state)
 	assert_int_equal(bench_counter(bench, "highest_address", 0) / FOUR_GIB, 0x12);
 	assert_int_equal(bench_counter(bench, "highest_table_address", 0) >= FOUR_GIB,
 			 row->raise != raise_pages);
+	assert_int_equal(bench_counter(bench, "highest_page_address", 0) >= FOUR_GIB,
+			 row->raise == raise_pages);
 
 	bench_configure(bench, row->setting);
 	assert_int_equal(run_on(0), BENCH_BUS_ERROR);

@@ -23,7 +23,7 @@ readonly KERNEL_REPORT='WARNING:|BUG:|BUG at|UBSAN:|Internal error:|Unable to ha
 
 boot() {
 	local options=(
-		-machine "rk3588,settings=$work/settings,result=$work/result"
+		-machine "rk3588,settings=$work/settings,result=$work/result,top-bank=$top_bank"
 		-nodefaults -display none -no-reboot -seed 1 -m "$ram" -smp "$cpus"
 		-kernel "$kernel/Image" -dtb "$work/board.dtb" -initrd "$work/initramfs"
 		-serial "file:$log"

@@ -298,6 +298,7 @@ static bool translate(struct npu_core *core, uint32_t iova, size_t size, bool wr
 		return false;
 	}
 	*phys = entry_address(entry) + iova % NPU_PAGE;
+	npu_count(core, COUNT_HIGHEST_PAGE, *phys + size - 1);
 	return in_reach(core, *phys, size, core->npu->settings.reach_pages) ||
 	       bus_error(core, write, iova);
 }

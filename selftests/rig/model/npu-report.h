@@ -76,6 +76,7 @@
 	X(BUSY_NS, "busy_ns", false) \
 	X(HIGHEST_ADDRESS, "highest_address", true) \
 	X(HIGHEST_TABLE, "highest_table_address", true) \
+	X(HIGHEST_PAGE, "highest_page_address", true) \
 	X(HIGHEST_RATE, "highest_rate", true) \
 	X(RESETS, "resets", false) \
 	X(POWER_UPS, "power_ups", false) \

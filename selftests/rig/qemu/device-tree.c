@@ -106,13 +106,13 @@ static void remove_absent_cpus(void *fdt, unsigned int cpus)
 	}
 }
 
-static void add_high_memory(void *fdt, uint64_t size)
+static void add_memory(void *fdt, const struct rk3588_bank *bank)
 {
-	const char *path = "/memory@100000000";
+	g_autofree char *path = g_strdup_printf("/memory@%" PRIx64, bank->base);
 
 	qemu_fdt_add_subnode(fdt, path);
 	qemu_fdt_setprop_string(fdt, path, "device_type", "memory");
-	qemu_fdt_setprop_sized_cells(fdt, path, "reg", CELLS, RK3588_HIGH_RAM_BASE, CELLS, size);
+	qemu_fdt_setprop_sized_cells(fdt, path, "reg", CELLS, bank->base, CELLS, bank->size);
 }
 
 static void add_virtio(void *fdt)
@@ -128,7 +128,7 @@ static void add_virtio(void *fdt)
 	qemu_fdt_setprop(fdt, path, "dma-coherent", NULL, 0);
 }
 
-void rk3588_adapt_device_tree(void *fdt, unsigned int cpus, uint64_t high_ram_size)
+void rk3588_adapt_device_tree(void *fdt, unsigned int cpus, const struct rk3588_bank *banks)
 {
 	/* QEMU fills it in. Without one, getrandom() waits for entropy. */
 	static const uint8_t seed[SEED_SIZE];
@@ -142,8 +142,10 @@ void rk3588_adapt_device_tree(void *fdt, unsigned int cpus, uint64_t high_ram_si
 	prune(fdt, GIC, NULL, qemu_fdt_nop_node);
 	remove_absent_cpus(fdt, cpus);
 
-	if (high_ram_size)
-		add_high_memory(fdt, high_ram_size);
+	/* QEMU describes the low bank. */
+	for (int i = RK3588_HIGH_BANK; i < RK3588_BANKS; i++)
+		if (banks[i].size)
+			add_memory(fdt, &banks[i]);
 	add_virtio(fdt);
 	qemu_fdt_setprop(fdt, "/chosen", "rng-seed", seed, sizeof(seed));
 }

@@ -11,6 +11,8 @@
 #include "hw/misc/unimp.h"
 #include "hw/qdev-properties.h"
 #include "qapi/error.h"
+#include "qapi/visitor.h"
+#include "qemu/error-report.h"
 #include "qemu/units.h"
 #include "qobject/qlist.h"
 #include "system/system.h"
@@ -38,10 +40,22 @@
 #define NPU_FIRST_SPI		110
 
 static char *settings_file, *result_file;
+static uint64_t top_bank_size;
+static struct rk3588_bank banks[RK3588_BANKS];
 
-static uint64_t high_ram_size(const MachineState *machine)
+static void divide_ram(uint64_t size)
 {
-	return machine->ram_size - MIN(machine->ram_size, RK3588_LOW_RAM_END);
+	uint64_t rest = size - top_bank_size, low = MIN(rest, RK3588_LOW_RAM_END);
+	uint64_t top_base = RK3588_TOP_RAM_END - top_bank_size;
+
+	if (top_bank_size >= MIN(size, RK3588_TOP_RAM_END) ||
+	    (top_bank_size && RK3588_HIGH_RAM_BASE + rest - low > top_base)) {
+		error_report("the top bank must leave some RAM below it, and room for that");
+		exit(EXIT_FAILURE);
+	}
+	banks[RK3588_LOW_BANK] = (struct rk3588_bank){ 0, low };
+	banks[RK3588_HIGH_BANK] = (struct rk3588_bank){ RK3588_HIGH_RAM_BASE, rest - low };
+	banks[RK3588_TOP_BANK] = (struct rk3588_bank){ top_base, top_bank_size };
 }
 
 static void map_ram(MachineState *machine, hwaddr base, hwaddr offset, uint64_t size)
@@ -118,7 +132,7 @@ static void create_devices(DeviceState *gic)
 
 static void adapt_device_tree(const struct arm_boot_info *boot, void *fdt)
 {
-	rk3588_adapt_device_tree(fdt, current_machine->smp.cpus, high_ram_size(current_machine));
+	rk3588_adapt_device_tree(fdt, current_machine->smp.cpus, banks);
 }
 
 static void machine_init(MachineState *machine)
@@ -128,15 +142,18 @@ static void machine_init(MachineState *machine)
 		.psci_conduit = QEMU_PSCI_CONDUIT_SMC,
 		.modify_dtb = adapt_device_tree,
 	};
-	uint64_t high = high_ram_size(machine), low = machine->ram_size - high;
+	uint64_t offset = 0;
 
-	map_ram(machine, 0, 0, low);
-	if (high)
-		map_ram(machine, RK3588_HIGH_RAM_BASE, low, high);
+	divide_ram(machine->ram_size);
+	for (int i = 0; i < RK3588_BANKS; i++) {
+		if (banks[i].size)
+			map_ram(machine, banks[i].base, offset, banks[i].size);
+		offset += banks[i].size;
+	}
 	create_cpus(machine);
 	create_devices(create_gic((int)machine->smp.cpus));
 
-	boot.ram_size = low - FIRMWARE_RAM_SIZE;
+	boot.ram_size = banks[RK3588_LOW_BANK].size - FIRMWARE_RAM_SIZE;
 	arm_load_kernel(ARM_CPU(first_cpu), machine, &boot);
 }
 
@@ -150,6 +167,12 @@ static void set_result_file(Object *machine, const char *path, Error **error)
 	result_file = g_strdup(path);
 }
 
+static void set_top_bank(Object *machine, Visitor *visitor, const char *name, void *opaque,
+			 Error **error)
+{
+	visit_type_size(visitor, name, &top_bank_size, error);
+}
+
 static void rk3588_machine(MachineClass *class)
 {
 	class->desc = "Rockchip RK3588, as far as its NPU";
@@ -159,6 +182,8 @@ static void rk3588_machine(MachineClass *class)
 	class->default_ram_id = "ram";
 	object_class_property_add_str(OBJECT_CLASS(class), "settings", NULL, set_settings_file);
 	object_class_property_add_str(OBJECT_CLASS(class), "result", NULL, set_result_file);
+	object_class_property_add(OBJECT_CLASS(class), "top-bank", "size", NULL, set_top_bank, NULL,
+				  NULL);
 }
 
 DEFINE_MACHINE("rk3588", rk3588_machine)

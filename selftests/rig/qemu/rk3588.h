@@ -14,6 +14,15 @@
 #define RK3588_MAX_CPUS		8
 #define RK3588_LOW_RAM_END	0xf0000000ULL
 #define RK3588_HIGH_RAM_BASE	0x100000000ULL
+/* Where the RAM of the largest boards ends. */
+#define RK3588_TOP_RAM_END	0x800000000ULL
+
+enum { RK3588_LOW_BANK, RK3588_HIGH_BANK, RK3588_TOP_BANK, RK3588_BANKS };
+
+struct rk3588_bank {
+	uint64_t base;
+	uint64_t size;
+};
 
 /* The SoC has no virtio device. Ours, for the shared directory, takes a hole and a spare line. */
 #define RK3588_VIRTIO_BASE	0xfdaf0000
@@ -53,6 +62,6 @@ extern uint64_t rk3588_npu_violations; /* unlike the model's counter, never clea
 void rk3588_npu_init(const qemu_irq *irqs);
 
 /* device-tree.c */
-void rk3588_adapt_device_tree(void *fdt, unsigned int cpus, uint64_t high_ram_size);
+void rk3588_adapt_device_tree(void *fdt, unsigned int cpus, const struct rk3588_bank *banks);
 
 #endif
