@@ -13,6 +13,7 @@
 #include "rocket_recovery.h"
 #include "rocket_sched.h"
 #include "rocket_trace.h"
+#include "rocket_translation.h"
 #include "rocket_vm.h"
 
 #define RESET_PULSE_US	10
@@ -62,14 +63,16 @@ static int map_block(struct platform_device *pdev, const char *name, void __iome
 
 static int get_resources(struct rocket_core *core, struct platform_device *pdev)
 {
+	bool owns_mmu = core->npu->translation == &rocket_own_tables;
 	struct device *dev = &pdev->dev;
 	int ret, irq;
 
-	if (!device_iommu_mapped(dev))
-		return dev_err_probe(dev, -ENODEV, "its MMU is not enabled in the device tree\n");
+	if (device_iommu_mapped(dev) == owns_mmu)
+		return dev_err_probe(dev, -ENODEV, "its MMU is %s in the device tree\n",
+				     owns_mmu ? "enabled" : "not enabled");
 
 	ret = map_block(pdev, "pc", &core->pc) ?: map_block(pdev, "cna", &core->cna) ?:
-	      map_block(pdev, "core", &core->mac);
+	      map_block(pdev, "core", &core->mac) ?: rocket_mmu_init(&core->mmu, dev);
 	if (ret)
 		return ret;
 
@@ -98,6 +101,13 @@ static int get_resources(struct rocket_core *core, struct platform_device *pdev)
 		return irq;
 
 	core->irq = irq;
+	if (owns_mmu) {
+		ret = devm_request_irq(dev, irq, rocket_mmu_interrupt, IRQF_SHARED,
+				       of_node_full_name(core->mmu.node), &core->mmu);
+		if (ret)
+			return ret;
+	}
+
 	return devm_request_irq(dev, irq, rocket_pc_interrupt, IRQF_SHARED, dev_name(dev), core);
 }
 
@@ -115,7 +125,6 @@ int rocket_core_bind(struct rocket_core *core, struct platform_device *pdev)
 
 	platform_set_drvdata(pdev, core);
 	core->dev = dev;
-	WRITE_ONCE(core->mmu_node, of_parse_phandle(dev->of_node, "iommus", 0));
 
 	ret = rocket_health_init(core);
 	if (ret)
@@ -141,7 +150,6 @@ int rocket_core_bind(struct rocket_core *core, struct platform_device *pdev)
 err_health_fini:
 	rocket_health_fini(core);
 err_forget:
-	of_node_put(xchg(&core->mmu_node, NULL));
 	core->dev = NULL;
 	return ret;
 }
@@ -154,7 +162,6 @@ void rocket_core_unbind(struct rocket_core *core)
 	rocket_recovery_retire(core);
 	rocket_power_fini(core);
 	rocket_health_fini(core);
-	of_node_put(xchg(&core->mmu_node, NULL));
 	core->dev = NULL;
 }
 
@@ -169,7 +176,7 @@ int rocket_core_attach(struct rocket_core *core, struct rocket_vm *vm)
 		return 0;
 
 	rocket_core_detach(core);
-	ret = rocket_vm_attach(vm, core->dev);
+	ret = rocket_vm_attach(vm, core);
 	if (!ret)
 		WRITE_ONCE(core->vm, rocket_vm_get(vm));
 
@@ -188,7 +195,7 @@ void rocket_core_detach(struct rocket_core *core)
 
 	/* The MMU's handler walks the attached tables, and its driver does not wait for it. */
 	disable_irq(core->irq);
-	rocket_vm_detach(vm, core->dev);
+	rocket_vm_detach(vm, core);
 	enable_irq(core->irq);
 	WRITE_ONCE(core->vm, NULL);
 	rocket_vm_put(vm);

@@ -10,7 +10,9 @@
 #include "rocket_accel.h"
 #include "rocket_health.h"
 #include "rocket_job.h"
+#include "rocket_mmu.h"
 
+#define ROCKET_CORE_COMPATIBLE	"rockchip,rk3588-rknn-core"
 #define ROCKET_CORE_CLOCKS	4
 #define ROCKET_CORE_RESETS	2
 /* Differs from every client. */
@@ -34,7 +36,7 @@ struct rocket_core {
 
 	/* Set while bound, under rocket_npu.bind_lock. */
 	struct device *dev;
-	struct device_node *mmu_node;
+	struct rocket_mmu mmu;
 	/* Shared with this core's MMU, and with nothing else. */
 	int irq;
 	void __iomem *pc;

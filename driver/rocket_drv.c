@@ -7,6 +7,7 @@
 
 #include "rocket_fence.h"
 #include "rocket_npu.h"
+#include "rocket_params.h"
 #include "rocket_power.h"
 
 static struct platform_device *npu_device;
@@ -23,7 +24,7 @@ static void rocket_remove(struct platform_device *pdev)
 }
 
 static const struct of_device_id rocket_of_match[] = {
-	{ .compatible = "rockchip,rk3588-rknn-core" },
+	{ .compatible = ROCKET_CORE_COMPATIBLE },
 	{ }
 };
 MODULE_DEVICE_TABLE(of, rocket_of_match);
@@ -44,7 +45,7 @@ static int __init rocket_init(void)
 {
 	int ret;
 
-	ret = rocket_fences_init();
+	ret = rocket_params_init() ?: rocket_fences_init();
 	if (ret)
 		return ret;
 

@@ -3,12 +3,14 @@
 #include <drm/drm_device.h>
 #include <drm/drm_file.h>
 #include <linux/dma-mapping.h>
+#include <linux/pagemap.h>
 
 #include "rocket_accel.h"
 #include "rocket_client.h"
 #include "rocket_compat.h"
 #include "rocket_gem.h"
 #include "rocket_mapping.h"
+#include "rocket_params.h"
 #include "rocket_user.h"
 
 static int rocket_gem_open(struct drm_gem_object *object, struct drm_file *file)
@@ -55,6 +57,24 @@ struct drm_gem_object *rocket_gem_create_object(struct drm_device *drm, size_t s
 	return &bo->shmem.base;
 }
 
+/* It has no pages yet. */
+struct rocket_bo *rocket_bo_create(struct drm_device *drm, size_t size)
+{
+	struct drm_gem_shmem_object *shmem = drm_gem_shmem_create(drm, size);
+	struct address_space *pages;
+
+	/* Without memory for an inode, shmem says ENOSPC, which here means a full window. */
+	if (IS_ERR(shmem))
+		return ERR_PTR(-ENOMEM);
+
+	/* The helper's other flags stay, and make the allocation fail before anyone is killed. */
+	pages = shmem->base.filp->f_mapping;
+	if (rocket_params.dma32)
+		mapping_set_gfp_mask(pages, mapping_gfp_constraint(pages, ~GFP_ZONEMASK) | GFP_DMA32);
+
+	return to_rocket_bo(&shmem->base);
+}
+
 /*
  * A work that writes the buffer has ended. Its fence cannot keep the error, since the next fence
  * that is added takes the place of a signalled one. Any context.
@@ -70,7 +90,6 @@ int rocket_ioctl_create_bo(struct drm_device *drm, void *data, struct drm_file *
 {
 	struct rocket_client *client = file->driver_priv;
 	struct drm_rocket_create_bo *args = data;
-	struct drm_gem_shmem_object *shmem;
 	struct rocket_mapping *mapping;
 	struct rocket_bo *bo;
 	int ret;
@@ -78,23 +97,21 @@ int rocket_ioctl_create_bo(struct drm_device *drm, void *data, struct drm_file *
 	if (!args->size)
 		return rocket_refuse(-EINVAL, "size is 0");
 
-	/* Without memory for an inode, shmem says ENOSPC, which here means a full window. */
-	shmem = drm_gem_shmem_create(drm, args->size);
-	if (IS_ERR(shmem))
-		return -ENOMEM;
-	bo = to_rocket_bo(&shmem->base);
+	bo = rocket_bo_create(drm, args->size);
+	if (IS_ERR(bo))
+		return PTR_ERR(bo);
 
 	/* Opened here as well, since another thread can close the handle as soon as it exists. */
 	mapping = rocket_mapping_open(bo, client->vm);
 	ret = PTR_ERR_OR_ZERO(mapping);
 	if (!ret) {
 		args->dma_address = rocket_region_address(&mapping->region);
-		args->offset = drm_vma_node_offset_addr(&shmem->base.vma_node);
-		ret = drm_gem_handle_create(file, &shmem->base, &args->handle);
+		args->offset = drm_vma_node_offset_addr(&bo->shmem.base.vma_node);
+		ret = drm_gem_handle_create(file, &bo->shmem.base, &args->handle);
 		rocket_mapping_close(bo, client->vm, NULL);
 	}
 
-	drm_gem_object_put(&shmem->base);
+	drm_gem_object_put(&bo->shmem.base);
 	return ret;
 }
 

@@ -24,6 +24,7 @@ static inline struct rocket_bo *to_rocket_bo(struct drm_gem_object *object)
 }
 
 struct drm_gem_object *rocket_gem_create_object(struct drm_device *drm, size_t size);
+struct rocket_bo *rocket_bo_create(struct drm_device *drm, size_t size);
 void rocket_bo_written(struct rocket_bo *bo, int error);
 
 int rocket_ioctl_create_bo(struct drm_device *drm, void *data, struct drm_file *file);

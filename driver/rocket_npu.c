@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
 #include <linux/dma-mapping.h>
+#include <linux/of.h>
 #include <linux/platform_device.h>
 
 #include "rocket_compat.h"
 #include "rocket_drm.h"
 #include "rocket_npu.h"
+#include "rocket_params.h"
 #include "rocket_queue.h"
+#include "rocket_translation.h"
 
-#define DMA_ADDRESS_BITS	40
 #define FIRST_CORE_ADDRESS	0xfdab0000
 #define CORE_ADDRESS_STRIDE	SZ_64K
 
@@ -18,7 +20,9 @@ struct rocket_npu *rocket_npu_create(struct device *dev)
 	unsigned int ready;
 	int ret;
 
-	ret = dma_coerce_mask_and_coherent(dev, DMA_BIT_MASK(DMA_ADDRESS_BITS));
+	ret = dma_coerce_mask_and_coherent(dev, DMA_BIT_MASK(ROCKET_MMU_ADDRESS_BITS)) ?:
+	      /* For page tables, and the few other pages that the driver keeps for itself. */
+	      dma_set_coherent_mask(dev, DMA_BIT_MASK(32));
 	if (ret)
 		return ERR_PTR(ret);
 	dma_set_max_seg_size(dev, UINT_MAX);
@@ -84,6 +88,23 @@ static struct rocket_core *core_of(struct rocket_npu *npu, struct platform_devic
 	return NULL;
 }
 
+/* All cores share the address spaces, so one enabled MMU leaves them all to the kernel. */
+static const struct rocket_translation *choose_translation(void)
+{
+	struct device_node *node;
+
+	for_each_compatible_node(node, NULL, ROCKET_CORE_COMPATIBLE) {
+		struct device_node *mmu __free(device_node) = of_parse_phandle(node, "iommus", 0);
+
+		if (of_device_is_available(mmu)) {
+			of_node_put(node);
+			return &rocket_kernel_iommu;
+		}
+	}
+
+	return &rocket_own_tables;
+}
+
 int rocket_npu_add_core(struct rocket_npu *npu, struct platform_device *pdev)
 {
 	struct rocket_core *core = core_of(npu, pdev);
@@ -94,6 +115,9 @@ int rocket_npu_add_core(struct rocket_npu *npu, struct platform_device *pdev)
 
 	if (!core || core->dev)
 		return dev_err_probe(&pdev->dev, -ENODEV, "not at the address of a free core\n");
+
+	if (!npu->translation)
+		npu->translation = choose_translation();
 
 	ret = rocket_core_bind(core, pdev);
 	if (ret || npu->drm)
@@ -106,6 +130,8 @@ int rocket_npu_add_core(struct rocket_npu *npu, struct platform_device *pdev)
 	}
 
 	npu->drm = drm;
+	dev_info(npu->dev, "page tables: %s; buffers: %s\n", npu->translation->description,
+		 rocket_params.dma32 ? "below 4 GiB" : "anywhere");
 	return 0;
 }
 

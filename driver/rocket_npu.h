@@ -13,6 +13,7 @@
  *   rocket_npu.queues_lock
  *   rocket_queue.lock, rocket_core.hw_lock
  *   rocket_vm.tables_lock
+ *   rocket_tables.lock
  *   rocket_core.lock, rocket_queue.status_lock, rocket_readers.lock (spinlocks, for interrupts)
  */
 #ifndef ROCKET_NPU_H
@@ -21,6 +22,8 @@
 #include "rocket_core.h"
 
 #define ROCKET_ALL_CORES	GENMASK(DRM_ROCKET_MAX_CORES - 1, 0)
+
+struct rocket_translation;
 
 struct rocket_npu {
 	/* The device that has no IOMMU: parent of the DRM node, and used for all of the DMA API. */
@@ -31,6 +34,8 @@ struct rocket_npu {
 	struct mutex bind_lock;
 	/* Exists while any core is bound. Open files keep earlier, unplugged ones. */
 	struct drm_device *drm;
+	/* Chosen when the first core probes. */
+	const struct rocket_translation *translation;
 	unsigned long clock_hz;
 	u32 hw_version;
 
@@ -45,6 +50,7 @@ struct rocket_npu {
 	/* A page of zeros, mapped read-only after each buffer. */
 	void *guard_page;
 	dma_addr_t guard_dma;
+	bool warned_of_reach;
 	atomic64_t last_job_id;
 };
 

@@ -4,10 +4,12 @@
 #include <linux/string.h>
 #include <linux/sysfs.h>
 
+#include "rocket_mmu.h"
 #include "rocket_params.h"
 
 #define MIN_TIMEOUT_MS	10
 #define MAX_TIMEOUT_MS	600000
+#define MIN_REACH_BITS	32
 
 struct rocket_params rocket_params = {
 	.stall_timeout_ms = 2000,
@@ -30,6 +32,13 @@ static int set_chain(const char *text, const struct kernel_param *param)
 }
 
 static const struct kernel_param_ops chain_ops = { .set = set_chain, .get = param_get_uint };
+
+static int set_reach(const char *text, const struct kernel_param *param)
+{
+	return param_set_uint_minmax(text, param, MIN_REACH_BITS, ROCKET_MMU_ADDRESS_BITS);
+}
+
+static const struct kernel_param_ops reach_ops = { .set = set_reach, .get = param_get_uint };
 
 static const char *const isolation_names[] = {
 	[ROCKET_ISOLATION_NONE] = "none",
@@ -54,6 +63,27 @@ static int get_isolation(char *text, const struct kernel_param *param)
 }
 
 static const struct kernel_param_ops isolation_ops = { .set = set_isolation, .get = get_isolation };
+
+int __init rocket_params_init(void)
+{
+	/* Without the zone, DRM would stop the kernel at the first page that came out high. */
+	if (rocket_params.dma32 && !IS_ENABLED(CONFIG_ZONE_DMA32)) {
+		pr_err("rocket: dma32=1 needs a kernel with CONFIG_ZONE_DMA32\n");
+		return -EINVAL;
+	}
+
+	if (!rocket_params.reach_bits)
+		rocket_params.reach_bits = rocket_params.dma32 ? MIN_REACH_BITS :
+					   ROCKET_MMU_ADDRESS_BITS;
+
+	return 0;
+}
+
+module_param_named(dma32, rocket_params.dma32, bool, 0444);
+MODULE_PARM_DESC(dma32, "Keep buffers below 4 GiB, and refuse imports above it (off)");
+
+module_param_cb(reach_bits, &reach_ops, &rocket_params.reach_bits, 0444);
+MODULE_PARM_DESC(reach_bits, "Warn of a table or page above this many bits (40; 32 with dma32)");
 
 module_param_cb(stall_timeout_ms, &timeout_ops, &rocket_params.stall_timeout_ms, 0644);
 MODULE_PARM_DESC(stall_timeout_ms, "Fail a job when no task of it ends for this long (2000)");

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Module parameters and fixed limits. Parameters can change at any time: use READ_ONCE(). */
+/* Module parameters and fixed limits. Most can change at any time: use READ_ONCE(). */
 #ifndef ROCKET_PARAMS_H
 #define ROCKET_PARAMS_H
 
@@ -33,8 +33,14 @@ struct rocket_params {
 	bool split_cores;
 	bool wide_a_pitch;
 	bool chain_integer;
+
+	/* Fixed once the module has loaded. */
+	bool dma32;
+	unsigned int reach_bits;
 };
 
 extern struct rocket_params rocket_params;
+
+int rocket_params_init(void);
 
 #endif

@@ -49,17 +49,15 @@ void rocket_pool_fini(struct rocket_pool *pool)
 
 static struct rocket_mapping *map_new_memory(struct rocket_pool *pool)
 {
-	struct drm_gem_shmem_object *shmem = drm_gem_shmem_create(pool->drm, CHUNK_BYTES);
+	struct rocket_bo *bo = rocket_bo_create(pool->drm, CHUNK_BYTES);
 	struct rocket_mapping *mapping;
 
-	/* Not shmem's ENOSPC, which would pass for a full pool. */
-	if (IS_ERR(shmem))
-		return ERR_PTR(-ENOMEM);
+	if (IS_ERR(bo))
+		return ERR_CAST(bo);
 
-	shmem->map_wc = true;
-	mapping = rocket_mapping_create(to_rocket_bo(&shmem->base), pool->vm,
-					ROCKET_REGION_PROGRAM);
-	drm_gem_object_put(&shmem->base);
+	bo->shmem.map_wc = true;
+	mapping = rocket_mapping_create(bo, pool->vm, ROCKET_REGION_PROGRAM);
+	drm_gem_object_put(&bo->shmem.base);
 
 	return mapping;
 }

@@ -87,7 +87,7 @@ const struct dev_pm_ops rocket_pm_ops = {
 /* Runtime PM refuses for good a device whose resume has failed, and the MMU resumes first. */
 static void forget_failed_resume(struct rocket_core *core)
 {
-	struct platform_device *mmu = of_find_device_by_node(core->mmu_node);
+	struct platform_device *mmu = of_find_device_by_node(core->mmu.node);
 
 	if (mmu && mmu->dev.power.runtime_error)
 		pm_runtime_set_suspended(&mmu->dev);

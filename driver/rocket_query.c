@@ -9,6 +9,7 @@
 #include "rocket_npu.h"
 #include "rocket_params.h"
 #include "rocket_query.h"
+#include "rocket_translation.h"
 #include "rocket_user.h"
 #include "rocket_vm.h"
 
@@ -31,6 +32,10 @@ static void query_info(struct rocket_npu *npu, struct drm_rocket_info *info)
 		info->features |= DRM_ROCKET_FEATURE_WIDE_A_PITCH;
 	if (READ_ONCE(rocket_params.chain_integer))
 		info->features |= DRM_ROCKET_FEATURE_CHAIN_INTEGER;
+	if (npu->translation == &rocket_own_tables)
+		info->features |= DRM_ROCKET_FEATURE_OWN_TABLES;
+	if (rocket_params.dma32)
+		info->features |= DRM_ROCKET_FEATURE_DMA32;
 
 	info->clock_hz = READ_ONCE(npu->clock_hz);
 	info->core_mask = rocket_npu_cores_in_service(npu);

@@ -29,18 +29,15 @@ void rocket_recovery_request(struct rocket_core *core, enum drm_rocket_reason re
 	queue_work(core->wq, &core->recovery);
 }
 
-static void note_mmu_fault(struct rocket_core *core, u64 address)
+/* In the MMU's interrupt handler. */
+void rocket_recovery_mmu_fault(struct rocket_core *core, u64 address)
 {
-	unsigned long flags;
-
-	spin_lock_irqsave(&core->lock, flags);
 	rocket_recovery_request(core, DRM_ROCKET_REASON_MMU_FAULT, address);
 
-	/* The core repeats the access until it is reset, and each fault is three lines of log. */
+	/* The core repeats the access until it is reset, and each fault is logged. */
 	if (!core->silenced)
 		disable_irq_nosync(core->irq);
 	core->silenced = true;
-	spin_unlock_irqrestore(&core->lock, flags);
 }
 
 static void forget_failure(struct rocket_core *core)
@@ -55,14 +52,6 @@ static void forget_failure(struct rocket_core *core)
 
 	if (silenced)
 		enable_irq(core->irq);
-}
-
-/* In the MMU's interrupt handler. */
-void rocket_recovery_mmu_fault(struct rocket_npu *npu, struct device *mmu, u64 address)
-{
-	for (unsigned int i = 0; i < DRM_ROCKET_MAX_CORES; i++)
-		if (READ_ONCE(npu->cores[i].mmu_node) == mmu->of_node)
-			note_mmu_fault(&npu->cores[i], address);
 }
 
 /* Does nothing while the watchdog is pending, so a stream of jobs touches no timer. */

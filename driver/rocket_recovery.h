@@ -5,15 +5,13 @@
 
 #include "rocket_accel.h"
 
-struct device;
 struct rocket_core;
-struct rocket_npu;
 
 void rocket_recovery_init(struct rocket_core *core);
 void rocket_recovery_watch(struct rocket_core *core);
 
 void rocket_recovery_request(struct rocket_core *core, enum drm_rocket_reason reason, u64 address);
-void rocket_recovery_mmu_fault(struct rocket_npu *npu, struct device *mmu, u64 address);
+void rocket_recovery_mmu_fault(struct rocket_core *core, u64 address);
 
 void rocket_recovery_run(struct rocket_core *core);
 void rocket_recovery_restart(struct rocket_core *core);

@@ -7,6 +7,7 @@
 #include "rocket_queue.h"
 #include "rocket_recovery.h"
 #include "rocket_sched.h"
+#include "rocket_vm.h"
 #include "rocket_work.h"
 
 static void isolate_from_last_client(struct rocket_core *core)
@@ -43,6 +44,7 @@ static bool prepare_core(struct rocket_core *core, struct rocket_client *client)
 	if (!core->in_service || rocket_core_attach(core, client->vm))
 		return false;
 
+	rocket_vm_check_reach(client->vm, core);
 	core->last_client = client->id;
 	return true;
 }

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
+#include <linux/device.h>
 #include <linux/highmem.h>
-#include <linux/iommu.h>
+#include <linux/scatterlist.h>
 
 #include "rocket_compat.h"
 #include "rocket_npu.h"
-#include "rocket_recovery.h"
+#include "rocket_params.h"
+#include "rocket_translation.h"
 #include "rocket_user.h"
 #include "rocket_vm.h"
 
@@ -17,9 +19,12 @@ struct rocket_vm {
 	/* Held by the client, each mapping and each core that has it attached. */
 	struct kref ref;
 	struct rocket_npu *npu;
-	struct iommu_domain *domain;
+	const struct rocket_translation *translation;
+	void *tables;
+	/* Something was mapped since rocket_vm_check_reach() last looked at the tables. */
+	bool grown;
 
-	/* Protects the next two, and rocket_region.pages. */
+	/* Protects the next two and rocket_region.pages, and is held to allocate tables. */
 	struct mutex lock;
 	struct drm_mm addresses;
 	u64 buffer_bytes;
@@ -28,36 +33,28 @@ struct rocket_vm {
 	struct mutex tables_lock;
 };
 
-static int handle_fault(struct iommu_domain *domain, struct device *mmu, unsigned long address,
-			int flags, void *npu)
-{
-	rocket_recovery_mmu_fault(npu, mmu, address);
-	return 0;
-}
-
 struct rocket_vm *rocket_vm_create(struct rocket_npu *npu)
 {
-	struct device *core = rocket_npu_any_core_device(npu);
-	struct iommu_domain *domain;
 	struct rocket_vm *vm;
+	void *tables;
 
-	if (!core)
+	if (!rocket_npu_any_core_device(npu))
 		return ERR_PTR(-ENODEV);
 
-	domain = iommu_paging_domain_alloc(core);
-	if (IS_ERR(domain))
-		return ERR_CAST(domain);
-	iommu_set_fault_handler(domain, handle_fault, npu);
+	tables = npu->translation->create(npu);
+	if (IS_ERR(tables))
+		return tables;
 
 	vm = kzalloc_obj(*vm, GFP_KERNEL_ACCOUNT);
 	if (!vm) {
-		iommu_domain_free(domain);
+		npu->translation->destroy(tables);
 		return ERR_PTR(-ENOMEM);
 	}
 
 	kref_init(&vm->ref);
 	vm->npu = npu;
-	vm->domain = domain;
+	vm->translation = npu->translation;
+	vm->tables = tables;
 	mutex_init(&vm->lock);
 	mutex_init(&vm->tables_lock);
 	drm_mm_init(&vm->addresses, 0, SZ_4G);
@@ -76,7 +73,7 @@ static void vm_release(struct kref *ref)
 	struct rocket_vm *vm = container_of(ref, struct rocket_vm, ref);
 
 	drm_mm_takedown(&vm->addresses);
-	iommu_domain_free(vm->domain);
+	vm->translation->destroy(vm->tables);
 	kfree(vm);
 }
 
@@ -107,35 +104,66 @@ int rocket_vm_reserve(struct rocket_vm *vm, struct rocket_region *region, size_t
 	return 0;
 }
 
-static int map_next(struct rocket_vm *vm, struct rocket_region *region, dma_addr_t memory,
-		    size_t size, int protection)
+static bool beyond_reach(phys_addr_t memory)
 {
+	return memory >> rocket_params.reach_bits;
+}
+
+static void warn_of_reach(struct rocket_npu *npu, const char *what, phys_addr_t memory,
+			  const char *remedy)
+{
+	if (!xchg(&npu->warned_of_reach, true))
+		dev_warn(npu->dev, "a %s at %pa lies beyond the NPU's reach of %u bits; %s\n", what,
+			 &memory, rocket_params.reach_bits, remedy);
+}
+
+static int map_next(struct rocket_vm *vm, struct rocket_region *region, dma_addr_t memory,
+		    size_t size, bool writable)
+{
+	if (size && beyond_reach(memory + size - 1))
+		warn_of_reach(vm->npu, "page", memory + size - PAGE_SIZE,
+			      "load the module with dma32=1");
+
 	for (size_t done = 0, step; done < size; done += step) {
 		int ret;
 
 		step = min_t(size_t, size - done, STEP_BYTES);
 		/* Recovery waits for the lock, so nothing under it may wait for reclaim. */
 		scoped_guard(mutex, &vm->tables_lock)
-			ret = iommu_map(vm->domain, region->node.start + region->mapped,
-					memory + done, step, protection, GFP_ATOMIC);
+			ret = vm->translation->map(vm->tables, region->node.start + region->mapped,
+						   memory + done, step, writable);
 		if (ret)
 			return ret;
 
 		region->mapped += step;
+		WRITE_ONCE(vm->grown, true);
 	}
 
 	return 0;
+}
+
+static int prepare_tables(struct rocket_vm *vm, struct rocket_region *region)
+{
+	if (!vm->translation->prepare)
+		return 0;
+
+	guard(mutex)(&vm->lock);
+	return vm->translation->prepare(vm->tables, region->node.start, region->node.size);
 }
 
 /* @table is mapped for rocket_npu.dev, whose DMA addresses are physical. */
 int rocket_vm_map(struct rocket_vm *vm, struct rocket_region *region, struct sg_table *table,
 		  struct page **pages)
 {
-	int protection = IOMMU_READ | (region->kind == ROCKET_REGION_BUFFER ? IOMMU_WRITE : 0);
+	bool writable = region->kind == ROCKET_REGION_BUFFER;
 	size_t size = region->node.size - GUARD_BYTES;
 	struct scatterlist *segment;
 	unsigned int i;
 	int ret;
+
+	ret = prepare_tables(vm, region);
+	if (ret)
+		return ret;
 
 	for_each_sgtable_dma_sg(table, segment, i) {
 		size_t length = min_t(size_t, sg_dma_len(segment), size - region->mapped);
@@ -143,8 +171,10 @@ int rocket_vm_map(struct rocket_vm *vm, struct rocket_region *region, struct sg_
 		/* The rest of a partial page would be somebody else's. */
 		if (!PAGE_ALIGNED(sg_dma_address(segment) | length))
 			return rocket_refuse(-EINVAL, "the dma-buf is not made of whole pages");
+		if (rocket_params.dma32 && sg_dma_address(segment) + length > SZ_4G)
+			return rocket_refuse(-ERANGE, "the dma-buf lies above 4 GiB");
 
-		ret = map_next(vm, region, sg_dma_address(segment), length, protection);
+		ret = map_next(vm, region, sg_dma_address(segment), length, writable);
 		if (ret)
 			return ret;
 	}
@@ -155,7 +185,7 @@ int rocket_vm_map(struct rocket_vm *vm, struct rocket_region *region, struct sg_
 	scoped_guard(mutex, &vm->lock)
 		region->pages = pages;
 
-	return map_next(vm, region, vm->npu->guard_dma, GUARD_BYTES, IOMMU_READ);
+	return map_next(vm, region, vm->npu->guard_dma, GUARD_BYTES, false);
 }
 
 /* Afterwards no core can reach the memory, whatever its TLB held. */
@@ -164,7 +194,7 @@ void rocket_vm_remove(struct rocket_vm *vm, struct rocket_region *region)
 	for (size_t done = 0, step; done < region->mapped; done += step) {
 		step = min_t(size_t, region->mapped - done, STEP_BYTES);
 		scoped_guard(mutex, &vm->tables_lock)
-			WARN_ON(iommu_unmap(vm->domain, region->node.start + done, step) != step);
+			vm->translation->unmap(vm->tables, region->node.start + done, step);
 	}
 
 	guard(mutex)(&vm->lock);
@@ -215,14 +245,28 @@ void rocket_vm_usage(struct rocket_vm *vm, struct drm_rocket_window *window)
 }
 
 /* The core is powered, and has nothing attached. */
-int rocket_vm_attach(struct rocket_vm *vm, struct device *core)
+int rocket_vm_attach(struct rocket_vm *vm, struct rocket_core *core)
 {
-	return iommu_attach_device(vm->domain, core);
+	return vm->translation->attach(vm->tables, core);
 }
 
-void rocket_vm_detach(struct rocket_vm *vm, struct device *core)
+void rocket_vm_detach(struct rocket_vm *vm, struct rocket_core *core)
 {
-	iommu_detach_device(vm->domain, core);
+	vm->translation->detach(vm->tables, core);
+}
+
+/* @core has @vm attached. Only then can the kernel's tables be found. */
+void rocket_vm_check_reach(struct rocket_vm *vm, struct rocket_core *core)
+{
+	phys_addr_t highest;
+
+	if (likely(rocket_params.reach_bits == ROCKET_MMU_ADDRESS_BITS) ||
+	    vm->translation == &rocket_own_tables || !xchg(&vm->grown, false))
+		return;
+
+	highest = rocket_mmu_highest_table(&core->mmu);
+	if (beyond_reach(highest))
+		warn_of_reach(vm->npu, "page table", highest, "apply the rk3588-npu-dma32 overlay");
 }
 
 /* Until rocket_vm_thaw(), mapping and unmapping wait, and so leave the MMUs alone. */

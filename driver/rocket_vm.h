@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* One 4 GiB window of NPU addresses. Nothing outside rocket_vm.c knows how it is translated. */
+/* One 4 GiB window of NPU addresses. Its users need not know how it is translated. */
 #ifndef ROCKET_VM_H
 #define ROCKET_VM_H
 
@@ -10,8 +10,8 @@
 #define ROCKET_VM_PROGRAM_BYTES	SZ_64M
 #define ROCKET_VM_BUFFER_BYTES	(SZ_4G - ROCKET_VM_PROGRAM_BYTES)
 
-struct device;
 struct drm_rocket_window;
+struct rocket_core;
 struct rocket_npu;
 struct rocket_vm;
 struct sg_table;
@@ -49,8 +49,9 @@ void rocket_vm_remove(struct rocket_vm *vm, struct rocket_region *region);
 u64 rocket_vm_peek(struct rocket_vm *vm, u64 address);
 void rocket_vm_usage(struct rocket_vm *vm, struct drm_rocket_window *window);
 
-int rocket_vm_attach(struct rocket_vm *vm, struct device *core);
-void rocket_vm_detach(struct rocket_vm *vm, struct device *core);
+int rocket_vm_attach(struct rocket_vm *vm, struct rocket_core *core);
+void rocket_vm_detach(struct rocket_vm *vm, struct rocket_core *core);
+void rocket_vm_check_reach(struct rocket_vm *vm, struct rocket_core *core);
 void rocket_vm_freeze(struct rocket_vm *vm);
 void rocket_vm_thaw(struct rocket_vm *vm);
 

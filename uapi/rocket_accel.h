@@ -191,6 +191,10 @@ struct drm_rocket_dev_query {
 #define DRM_ROCKET_FEATURE_SPLIT_CORES		(1ULL << 17)
 #define DRM_ROCKET_FEATURE_WIDE_A_PITCH		(1ULL << 18)
 #define DRM_ROCKET_FEATURE_CHAIN_INTEGER	(1ULL << 19)
+/* Buffers lie below 4 GiB, and importing one that does not gives ERANGE. */
+#define DRM_ROCKET_FEATURE_DMA32		(1ULL << 20)
+/* The driver keeps the page tables itself, below 4 GiB: the MMU nodes are disabled. */
+#define DRM_ROCKET_FEATURE_OWN_TABLES		(1ULL << 32)
 
 /**
  * struct drm_rocket_info - the device
