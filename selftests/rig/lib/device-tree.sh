@@ -6,11 +6,11 @@ readonly CORE_NODES=(/npu@fdab0000 /npu@fdac0000 /npu@fdad0000)
 readonly MMU_NODES=(/iommu@fdab9000 /iommu@fdaca000 /iommu@fdada000)
 readonly NPU_DOMAIN=/power-management@fd8d8000/power-controller/power-domain@8
 
-# find_tree DIRECTORY NAME SUFFIX: NAME is a file, or a name with or without the SoC's prefix.
+# find_tree DIRECTORY NAME SUFFIX: NAME is a file, or a name with or without its prefix.
 find_tree() {
 	local file
 
-	for file in "$1"/{,rk3588-,rk3588s-}"$2.$3" "$2"; do
+	for file in "$1"/{,rk3588-,rk3588s-,rk3588-npu-}"$2.$3" "$2"; do
 		if [ -f "$file" ]; then
 			echo "$file"
 			return
