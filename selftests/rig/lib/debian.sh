@@ -74,6 +74,15 @@ version_of() {
 	grep . "$dir/$2.version" || die "Debian's archive no longer has a version for '$2'"
 }
 
+# Prints the version of a kernel from the suite itself, which is too old for the driver.
+oldest_kernel() {
+	local dir
+
+	dir=$(index stable)
+	APT_CONFIG=$dir/apt.conf apt-cache pkgnames linux-kbuild- | sed 's/^linux-kbuild-//' |
+		sort -V | sed -n 1p
+}
+
 # apt_fetch INDEX ARGUMENT...
 apt_fetch() {
 	local dir

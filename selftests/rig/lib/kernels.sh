@@ -33,19 +33,36 @@ enable_accel_nodes() {
 	rm -r accel
 }
 
+# unpack_headers VERSION FLAVOUR: build/ becomes KDIR.
+unpack_headers() {
+	unpack_packages "linux-headers-$1-$2:arm64" "linux-headers-$1-common" "linux-kbuild-$1"
+	echo "$1-$2" >release
+	ln -s "usr/src/linux-headers-$1-$2" build
+	sed -i "s|/usr/src/|$PWD&|" build/Makefile
+}
+
+# provide_headers stock|previous|old: Debian's headers as they are, and no kernel.
+provide_headers() {
+	local version
+
+	case $1 in
+	stock | previous) version=$(version_of stable "$1") ;;
+	old) version=$(oldest_kernel) ;;
+	*) die "'$1' is not stock, previous or old" ;;
+	esac
+	cached "headers-$version" "" unpack_headers "$version" arm64
+}
+
 # make_debian_kernel stock|previous VERSION FLAVOUR
 make_debian_kernel() {
 	local release=$2-$3 source
 
 	say "fetching Debian's kernel $release"
-	unpack_packages linux-{base,binary-unsigned,headers,modules}-"$release":arm64 \
-		"linux-headers-$2-common" "linux-kbuild-$2"
-	echo "$release" >release
+	unpack_packages linux-{base,binary-unsigned,modules}-"$release":arm64
+	unpack_headers "$2" "$3"
 	ln -s usr/lib lib
 	ln -s "lib/modules/$release/vmlinuz.unsigned" Image
 	ln -s "lib/modules/$release/dtb/rockchip" dtbs
-	ln -s "usr/src/linux-headers-$release" build
-	sed -i "s|/usr/src/|$PWD&|" build/Makefile
 	# Debian leaves this script out, and without it Kbuild skips sparse.
 	source=$(provide_debian_source "$1")
 	cp "$source/scripts/checker-valid.sh" build/scripts
