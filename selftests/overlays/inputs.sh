@@ -16,6 +16,7 @@
 readonly BOARD_SOURCES=arch/arm64/boot/dts/rockchip
 readonly BINDINGS=Documentation/devicetree/bindings
 # The bindings of the nodes that the overlays change, and those that these refer to.
+# shellcheck disable=SC2054 # the commas belong to the names
 readonly NPU_BINDINGS=(
 	npu/rockchip,rk3588-rknn-core.yaml iommu/rockchip,iommu.yaml
 	power/rockchip,power-controller.yaml regulator/fcs,fan53555.yaml regulator/regulator.yaml
