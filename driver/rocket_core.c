@@ -2,7 +2,6 @@
 
 #include <linux/delay.h>
 #include <linux/interrupt.h>
-#include <linux/of.h>
 #include <linux/platform_device.h>
 #include <linux/regulator/consumer.h>
 #include <linux/units.h>
@@ -67,12 +66,8 @@ static int get_resources(struct rocket_core *core, struct platform_device *pdev)
 	struct device *dev = &pdev->dev;
 	int ret, irq;
 
-	if (device_iommu_mapped(dev) == owns_mmu)
-		return dev_err_probe(dev, -ENODEV, "its MMU is %s in the device tree\n",
-				     owns_mmu ? "enabled" : "not enabled");
-
-	ret = map_block(pdev, "pc", &core->pc) ?: map_block(pdev, "cna", &core->cna) ?:
-	      map_block(pdev, "core", &core->mac) ?: rocket_mmu_init(&core->mmu, dev);
+	ret = rocket_mmu_init(&core->mmu, dev, owns_mmu) ?: map_block(pdev, "pc", &core->pc) ?:
+	      map_block(pdev, "cna", &core->cna) ?: map_block(pdev, "core", &core->mac);
 	if (ret)
 		return ret;
 
@@ -101,13 +96,6 @@ static int get_resources(struct rocket_core *core, struct platform_device *pdev)
 		return irq;
 
 	core->irq = irq;
-	if (owns_mmu) {
-		ret = devm_request_irq(dev, irq, rocket_mmu_interrupt, IRQF_SHARED,
-				       of_node_full_name(core->mmu.node), &core->mmu);
-		if (ret)
-			return ret;
-	}
-
 	return devm_request_irq(dev, irq, rocket_pc_interrupt, IRQF_SHARED, dev_name(dev), core);
 }
 

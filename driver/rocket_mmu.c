@@ -57,11 +57,16 @@ static void forget_node(void *data)
 }
 
 /* What this gets is managed by @core. */
-int rocket_mmu_init(struct rocket_mmu *mmu, struct device *core)
+int rocket_mmu_init(struct rocket_mmu *mmu, struct device *core, bool owned)
 {
 	struct resource range;
 	int ret;
 
+	if (device_iommu_mapped(core) == owned)
+		return dev_err_probe(core, -ENODEV, "its MMU is %s in the device tree\n",
+				     owned ? "enabled" : "not enabled");
+
+	mmu->owned = owned;
 	WRITE_ONCE(mmu->node, of_parse_phandle(core->of_node, "iommus", 0));
 	ret = devm_add_action_or_reset(core, forget_node, mmu);
 	if (ret)
@@ -203,9 +208,12 @@ void rocket_mmu_disable(struct rocket_core *core)
 /* Drops a range from the TLB. Earlier writes to the tables reach memory first. */
 void rocket_mmu_forget(struct rocket_mmu *mmu, u32 address, size_t size)
 {
-	for_each_bank(mmu, bank)
+	for_each_bank(mmu, bank) {
 		for (size_t done = 0; done < size; done += ROCKET_MMU_PAGE_BYTES)
 			writel(address + done, *bank + MMU_FORGET_LINE);
+		/* The writes are posted, and the caller may be about to free the pages. */
+		readl(*bank + MMU_STATUS);
+	}
 }
 
 static bool handle_bank(struct rocket_core *core, void __iomem *bank)
@@ -232,19 +240,18 @@ static bool handle_bank(struct rocket_core *core, void __iomem *bank)
 	return true;
 }
 
-/* Runs before the core's own handler, so a job that has faulted cannot end well. */
-irqreturn_t rocket_mmu_interrupt(int irq, void *data)
+/* Returns whether there was a fault. The kernel's driver, if it has the MMU, does this itself. */
+bool rocket_mmu_handle_faults(struct rocket_core *core)
 {
-	struct rocket_core *core = container_of(data, struct rocket_core, mmu);
-	bool handled = false;
-	unsigned long flags;
+	bool faulted = false;
 
-	spin_lock_irqsave(&core->lock, flags);
-	for_each_bank(&core->mmu, bank)
-		handled |= core->accessible && handle_bank(core, *bank);
-	spin_unlock_irqrestore(&core->lock, flags);
+	lockdep_assert_held(&core->lock);
 
-	return IRQ_RETVAL(handled);
+	if (core->mmu.owned)
+		for_each_bank(&core->mmu, bank)
+			faulted |= handle_bank(core, *bank);
+
+	return faulted;
 }
 
 /* Asks the hardware, since the IOMMU API does not say where its tables are. Paging is on. */

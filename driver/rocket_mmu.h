@@ -4,8 +4,9 @@
 #define ROCKET_MMU_H
 
 #include <linux/bitfield.h>
-#include <linux/interrupt.h>
+#include <linux/bits.h>
 #include <linux/sizes.h>
+#include <linux/types.h>
 
 /* Core 0 has two, which are programmed alike. */
 #define ROCKET_MMU_MAX_BANKS	2
@@ -26,11 +27,13 @@ struct device;
 struct device_node;
 struct rocket_core;
 
-/* Powered, clocked and reset with its core. The kernel's driver writes it if @node is enabled. */
+/* Powered, clocked and reset with its core. */
 struct rocket_mmu {
 	struct device_node *node;
 	void __iomem *banks[ROCKET_MMU_MAX_BANKS];
 	unsigned int bank_count;
+	/* Otherwise the kernel's driver has it, and this one only reads. */
+	bool owned;
 };
 
 /* Both levels, and the register that names the directory, hold addresses in this form. */
@@ -46,12 +49,12 @@ static inline u64 rocket_mmu_entry_memory(u32 entry)
 	       FIELD_GET(ROCKET_MMU_BITS_39_36, entry) << 36;
 }
 
-int rocket_mmu_init(struct rocket_mmu *mmu, struct device *core);
+int rocket_mmu_init(struct rocket_mmu *mmu, struct device *core, bool owned);
 
 int rocket_mmu_enable(struct rocket_core *core, phys_addr_t directory);
 void rocket_mmu_disable(struct rocket_core *core);
 void rocket_mmu_forget(struct rocket_mmu *mmu, u32 address, size_t size);
-irqreturn_t rocket_mmu_interrupt(int irq, void *data);
+bool rocket_mmu_handle_faults(struct rocket_core *core);
 
 phys_addr_t rocket_mmu_highest_table(struct rocket_mmu *mmu);
 

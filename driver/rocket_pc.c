@@ -161,10 +161,15 @@ irqreturn_t rocket_pc_interrupt(int irq, void *data)
 	struct rocket_core *core = data;
 	struct rocket_job *ended = NULL;
 	unsigned long flags;
-	u32 raw;
+	bool faulted = false;
+	u32 raw = 0;
 
 	spin_lock_irqsave(&core->lock, flags);
-	raw = core->accessible ? pc_read(core, ROCKET_PC_INTERRUPT_RAW_STATUS) : 0;
+	if (core->accessible) {
+		/* In this order, so that a job which faulted before it ended cannot end well. */
+		raw = pc_read(core, ROCKET_PC_INTERRUPT_RAW_STATUS);
+		faulted = rocket_mmu_handle_faults(core);
+	}
 	if (raw & IRQ_EVENTS) {
 		core->stats.interrupts++;
 		trace_rocket_irq(core, raw);
@@ -175,7 +180,7 @@ irqreturn_t rocket_pc_interrupt(int irq, void *data)
 	if (ended)
 		rocket_job_end(ended, NULL);
 
-	return IRQ_RETVAL(raw & IRQ_EVENTS);
+	return IRQ_RETVAL(faulted || (raw & IRQ_EVENTS));
 }
 
 static struct rocket_job *poll_job(struct rocket_core *core)
@@ -183,6 +188,7 @@ static struct rocket_job *poll_job(struct rocket_core *core)
 	u32 counter = pc_read(core, ROCKET_PC_TASK_STATUS) & ROCKET_PC_TASK_COUNT_MASK;
 	u32 raw = pc_read(core, ROCKET_PC_INTERRUPT_RAW_STATUS);
 
+	rocket_mmu_handle_faults(core);
 	if (counter > core->task_counter && counter < core->kick->tasks) {
 		core->task_counter = counter;
 		core->last_progress = ktime_get();

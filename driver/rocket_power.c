@@ -40,7 +40,8 @@ static int rocket_runtime_suspend(struct device *dev)
 
 	scoped_guard(mutex, &core->hw_lock) {
 		/* Detaching turns paging off, under whatever the last job left running. */
-		if (core->vm && READ_ONCE(rocket_params.isolation) == ROCKET_ISOLATION_RESET) {
+		if (core->vm && (READ_ONCE(core->failure.reason) ||
+				 READ_ONCE(rocket_params.isolation) == ROCKET_ISOLATION_RESET)) {
 			rocket_core_reset(core);
 			/* Its domain may stay on: no client's job may follow the reset. */
 			core->last_client = ROCKET_UNKNOWN_CLIENT;
