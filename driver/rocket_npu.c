@@ -20,7 +20,7 @@ struct rocket_npu *rocket_npu_create(struct device *dev)
 	unsigned int ready;
 	int ret;
 
-	ret = dma_coerce_mask_and_coherent(dev, DMA_BIT_MASK(ROCKET_MMU_ADDRESS_BITS)) ?:
+	ret = dma_set_mask(dev, DMA_BIT_MASK(ROCKET_MMU_ADDRESS_BITS)) ?:
 	      /* For page tables, and the few other pages that the driver keeps for itself. */
 	      dma_set_coherent_mask(dev, DMA_BIT_MASK(32));
 	if (ret)
