@@ -13,6 +13,7 @@ static const struct command {
 } commands[] = {
 	{ "matmul", "multiply two matrices on the NPU, and check the result", matmul_command },
 	{ "conv", "run a convolution on the NPU, and check the result", conv_command },
+	{ "overlay", "have the boot loader enable the NPU, or undo that", overlay_command },
 	{ 0 },
 };
 

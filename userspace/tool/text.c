@@ -8,7 +8,6 @@
 #include "tool.h"
 
 #define MESSAGE_SIZE	512
-#define ESCAPE_SIZE	sizeof("\\xff")
 
 bool json_output;
 
@@ -20,16 +19,25 @@ void print_json(struct json_object *object)
 	json_object_put(object);
 }
 
+char *escape_text(char *escaped, const char *text)
+{
+	char *end = escaped;
+
+	*end = '\0';
+	for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++)
+		end += snprintf(end, ESCAPE_SIZE, isprint(*byte) ? "%c" : "\\x%02x", *byte);
+	return escaped;
+}
+
 enum status complain(enum status status, const char *format, ...)
 {
-	char raw[MESSAGE_SIZE], message[MESSAGE_SIZE * ESCAPE_SIZE] = "", *end = message;
+	char raw[MESSAGE_SIZE], message[MESSAGE_SIZE * ESCAPE_SIZE];
 	va_list arguments;
 
 	va_start(arguments, format);
 	vsnprintf(raw, sizeof(raw), format, arguments);
 	va_end(arguments);
-	for (const unsigned char *byte = (unsigned char *)raw; *byte; byte++)
-		end += snprintf(end, ESCAPE_SIZE, isprint(*byte) ? "%c" : "\\x%02x", *byte);
+	escape_text(message, raw);
 
 	fprintf(stderr, "rkaccel: %s\n", message);
 	if (json_output) {

@@ -16,12 +16,18 @@ enum status {
 /* @argv starts with the command's name. */
 enum status matmul_command(int argc, char **argv);
 enum status conv_command(int argc, char **argv);
+enum status overlay_command(int argc, char **argv);
 
 /* Set by --json: the one thing on standard output is then a JSON object. */
 extern bool json_output;
 
 /* Prints and frees @object. */
 void print_json(struct json_object *object);
+
+#define ESCAPE_SIZE	sizeof("\\xff")
+
+/* Returns @escaped, which needs ESCAPE_SIZE bytes for each byte of @text and its NUL. */
+char *escape_text(char *escaped, const char *text);
 
 /* Tells the user, with unprintable bytes escaped, and returns @status. */
 __attribute__((format(printf, 2, 3)))

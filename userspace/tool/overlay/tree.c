@@ -125,6 +125,43 @@ int tree_inspect_directory(const char *path, struct tree_facts *facts)
 	return 0;
 }
 
+uint32_t tree_rail(const void *fdt)
+{
+	int length;
+	const fdt32_t *value = fdt_getprop(fdt, fdt_path_offset(fdt, core_nodes[0]), "npu-supply",
+					   &length);
+
+	return value && length == sizeof(*value) ? fdt32_ld(value) : 0;
+}
+
+static bool is_fed_by(const void *fdt, int node, uint32_t rail)
+{
+	int property, length;
+
+	fdt_for_each_property_offset(property, fdt, node) {
+		const char *name;
+		const fdt32_t *value = fdt_getprop_by_offset(fdt, property, &name, &length);
+
+		if (value && length == sizeof(*value) && fdt32_ld(value) == rail &&
+		    strstr(name, "-supply"))
+			return true;
+	}
+	return false;
+}
+
+const char *tree_other_consumer(const void *fdt, uint32_t rail)
+{
+	for (int node = 0; node >= 0; node = fdt_next_node(fdt, node, NULL)) {
+		bool other = is_fed_by(fdt, node, rail) && node != fdt_path_offset(fdt, NPU_DOMAIN);
+
+		for (int core = 0; other && core < TREE_CORES; core++)
+			other = node != fdt_path_offset(fdt, core_nodes[core]);
+		if (other)
+			return fdt_get_name(fdt, node, NULL);
+	}
+	return NULL;
+}
+
 bool tree_npu_ready(const struct tree_facts *facts)
 {
 	return facts->cores == TREE_ALL_CORES && facts->supplied == TREE_ALL_CORES &&

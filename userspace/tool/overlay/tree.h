@@ -4,6 +4,7 @@
 #define TREE_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #define TREE_RUNNING	"/sys/firmware/devicetree/base"
 #define TREE_CORES	3
@@ -37,6 +38,11 @@ void tree_inspect(const void *fdt, struct tree_facts *facts);
 
 /* Reads a tree in sysfs's form, which needs no privilege. Returns 0 or a negative errno. */
 int tree_inspect_directory(const char *path, struct tree_facts *facts);
+
+/* The phandle of the regulator that feeds core 0, or 0. */
+uint32_t tree_rail(const void *fdt);
+/* The name of a node, not one of the NPU's, that is fed by the regulator @rail; or NULL. */
+const char *tree_other_consumer(const void *fdt, uint32_t rail);
 
 /* Whether all cores are enabled and have power. The MMU nodes are off on purpose under dma32. */
 bool tree_npu_ready(const struct tree_facts *facts);

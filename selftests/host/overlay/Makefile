@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# `rkaccel overlay` on its own, with sanitizers and with faults to order: make O=DIR
+
+TOOL := ../../../userspace/tool
+FLAGS := -std=gnu11 -Wall -Wextra -Werror -D_GNU_SOURCE -g \
+	 -fsanitize=address,undefined -fno-sanitize-recover=all
+FAULTY := write fsync renameat unlinkat mkdirat
+
+vpath %.c $(TOOL) $(TOOL)/overlay
+objects := $(patsubst %.c,$(O)/%.o,faulty-main.c text.c $(notdir $(wildcard $(TOOL)/overlay/*.c)))
+
+$(O)/overlay: $(objects)
+	@$(CC) $(FLAGS) $^ $(FAULTY:%=-Wl,--wrap=%) $(shell pkg-config --libs json-c) -lfdt -o $@
+
+$(O)/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	@$(CC) $(FLAGS) $(shell pkg-config --cflags json-c) -MMD -MP -c $< -o $@
+
+-include $(objects:.o=.d)

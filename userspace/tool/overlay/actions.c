@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: MIT
+/* What status, install and remove decide. */
+#include <string.h>
+
+#include "merge.h"
+#include "overlay.h"
+
+#define for_each_entry(entry, boot) \
+	for (struct boot_entry *(entry) = (boot)->entries; \
+	     (entry) < (boot)->entries + (boot)->entry_count; (entry)++)
+
+static enum status survey(struct installer *installer)
+{
+	enum status status = boot_read_entries(&installer->boot) ?:
+			     catalogue_read(installer->catalogue_directory, &installer->catalogue);
+
+	if (!status)
+		overlay_find_installed(installer);
+	return status;
+}
+
+enum status overlay_status(struct installer *installer)
+{
+	struct boot *boot = &installer->boot;
+	enum status status = survey(installer);
+	size_t usable = 0, ready = 0;
+
+	if (status)
+		return status;
+	for_each_entry(entry, boot) {
+		merge_present(boot, entry);
+		usable += !entry->problem;
+		ready += !entry->problem && tree_npu_ready(&entry->facts);
+	}
+	if (ready < usable)
+		installer->summary = "The NPU needs an overlay: rkaccel overlay install";
+	else if (usable < boot->entry_count)
+		installer->summary = usable ? "The NPU is enabled in some boot entries only." :
+					      "No boot entry can use the NPU as it is.";
+	else if (catalogue_find(installer->installed, BOARD_OVERLAY_NAME))
+		installer->summary = "The board's overlay enables the NPU at boot.";
+	else
+		installer->summary = "No overlay is needed: the NPU is enabled already.";
+	return STATUS_OK;
+}
+
+/* The present copy serves where this release no longer ships the overlay. */
+static enum status keep_installed(struct installer *installer, const struct overlay *installed,
+				  struct overlay **wanted)
+{
+	struct overlay copy = *installed;
+	int error;
+
+	for (const struct overlay *overlay = installer->catalogue; overlay; overlay = overlay->next) {
+		if (!strcmp(overlay->stem, installed->stem)) {
+			catalogue_insert(wanted, overlay);
+			return STATUS_OK;
+		}
+	}
+	error = root_read_fdt(installer->boot.root, copy.path, &copy.blob);
+	if (error)
+		return complain(STATUS_FAILED, "cannot read %s: %s", copy.path, root_strerror(error));
+	catalogue_insert(wanted, &copy);
+	return STATUS_OK;
+}
+
+static enum status choose_options(struct installer *installer, struct overlay **wanted)
+{
+	struct strings options = catalogue_options(installer->catalogue);
+	enum status status = STATUS_OK;
+
+	for (const struct overlay *overlay = installer->installed; overlay && !status;
+	     overlay = overlay->next)
+		if (overlay_is_optional(overlay) && !catalogue_find(*wanted, overlay->name))
+			status = keep_installed(installer, overlay, wanted);
+	for_each_string(name, &installer->names) {
+		if (status || catalogue_find(*wanted, name))
+			continue;
+		if (!strings_have(&options, name))
+			return complain(STATUS_USAGE, "there is no optional overlay '%s'; %s has: %s",
+					name, installer->catalogue_directory,
+					options.count ? strings_join(&options, ", ") : "none");
+		catalogue_insert(wanted, catalogue_find(installer->catalogue, name));
+	}
+	return status;
+}
+
+static const struct overlay *board_overlay(const struct overlay *list, const void *tree)
+{
+	while (list && (overlay_is_optional(list) || !overlay_suits(list, tree)))
+		list = list->next;
+	return list;
+}
+
+/* One that is installed stays, though the trees may no longer need it: an older one may return. */
+static void choose_board(struct installer *installer, struct overlay **wanted)
+{
+	bool installed = catalogue_find(installer->installed, BOARD_OVERLAY_NAME);
+
+	for_each_entry(entry, &installer->boot) {
+		const void *tree = merge_without_ours(&installer->boot, entry);
+		const struct overlay *overlay;
+
+		if (!tree || (tree_npu_ready(&entry->facts) && !installed))
+			continue;
+		overlay = board_overlay(installer->catalogue, tree);
+		if (overlay && !catalogue_find(*wanted, BOARD_OVERLAY_NAME))
+			catalogue_insert(wanted, overlay);
+		else if (!overlay && !tree_npu_ready(&entry->facts))
+			entry->problem = pool_format("%s has no overlay for the board %s (%s)",
+						     installer->catalogue_directory,
+						     entry->facts.model, entry->facts.board);
+	}
+}
+
+static enum status judge_entries(struct boot *boot)
+{
+	const struct boot_entry *unsuitable = NULL;
+	bool some_fit = false;
+
+	for_each_entry(entry, boot) {
+		some_fit |= !entry->problem;
+		if (entry->problem && !unsuitable)
+			unsuitable = entry;
+	}
+	if (!unsuitable)
+		return STATUS_OK;
+	if (some_fit && boot->method->per_entry) {
+		boot_note(boot, "the entries that are marked unsuitable go without our overlays");
+		return STATUS_OK;
+	}
+	return complain(STATUS_FAILED, "%s: %s. %sNothing was changed", unsuitable->label,
+			unsuitable->problem,
+			some_fit ? "Every kernel gets the same overlays, and one that fails stops its boot, so mend or remove that first. " :
+				   "");
+}
+
+static void place(const struct boot *boot, struct overlay *wanted)
+{
+	bool after_board = boot->later_directory && catalogue_find(wanted, BOARD_OVERLAY_NAME);
+
+	for (struct overlay *overlay = wanted; overlay; overlay = overlay->next)
+		overlay->path = pool_format("%s/%s.dtbo",
+					    after_board && overlay_is_optional(overlay) ?
+					    boot->later_directory : boot->directory, overlay->stem);
+}
+
+static bool usable_entries_are_ready(struct boot *boot)
+{
+	bool ready = false;
+
+	for_each_entry(entry, boot) {
+		if (!entry->problem && !tree_npu_ready(&entry->facts))
+			return false;
+		ready |= !entry->problem;
+	}
+	return ready;
+}
+
+enum status overlay_install(struct installer *installer)
+{
+	struct boot *boot = &installer->boot;
+	struct overlay *wanted = NULL;
+	enum status status = survey(installer) ?: choose_options(installer, &wanted);
+
+	if (status)
+		return status;
+	choose_board(installer, &wanted);
+	if (!wanted && !installer->installed && usable_entries_are_ready(boot)) {
+		installer->summary = "No overlay is needed: the NPU is enabled already.";
+		return STATUS_OK;
+	}
+	for_each_entry(entry, boot)
+		merge_with(boot, entry, wanted);
+	status = judge_entries(boot);
+	if (status)
+		return status;
+
+	place(boot, wanted);
+	if (wanted)
+		overlay_plan_install(installer, wanted);
+	else
+		overlay_plan_removal(installer, NULL);
+	installer->summary = installer->changes.first ? "Installed. Reboot for it to take effect." :
+							"Installed already; nothing to change.";
+	return STATUS_OK;
+}
+
+enum status overlay_remove(struct installer *installer)
+{
+	struct boot *boot = &installer->boot;
+	struct overlay *kept = NULL;
+	enum status status;
+
+	installer->summary = "Nothing to remove.";
+	if (!boot->method)
+		return STATUS_OK;
+	/* With a record, the removal depends on no tree and no setting. */
+	if (!installer->manifest.method || (boot->method->config && !boot->text)) {
+		status = boot_read_entries(boot);
+		if (status)
+			return status;
+		boot->entry_count = 0;
+		boot->notes = (struct strings){ 0 };
+	}
+	overlay_find_installed(installer);
+
+	for (const struct overlay *overlay = installer->installed; overlay; overlay = overlay->next)
+		if (installer->names.count && !strings_have(&installer->names, overlay->name))
+			catalogue_insert(&kept, overlay);
+	for_each_string(name, &installer->names)
+		if (!catalogue_find(installer->installed, name))
+			boot_note(boot, pool_format("'%s' is not installed", name));
+	overlay_plan_removal(installer, kept);
+	if (installer->changes.first)
+		installer->summary = "Removed. Reboot for it to take effect.";
+	return STATUS_OK;
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+/* The overlays that come with rkaccel, and the copies of them that are installed. */
+#ifndef CATALOGUE_H
+#define CATALOGUE_H
+
+#include "../tool.h"
+#include "root.h"
+
+/* What the user calls the board's overlay. The others go by the end of their file's name. */
+#define BOARD_OVERLAY_NAME	"board"
+
+struct overlay {
+	struct overlay *next;
+	const char *name;
+	/* Of the installed copy. */
+	const char *stem;
+	const char *path;
+	struct blob blob;
+};
+
+/* ../share/rkaccel/overlays, as seen from this program. */
+const char *catalogue_default_directory(void);
+enum status catalogue_read(const char *directory, struct overlay **catalogue);
+
+/* The user's name for the installed copy at @path. */
+const char *overlay_name(const char *path);
+bool overlay_is_optional(const struct overlay *overlay);
+/* From its metadata node, or "". */
+const char *overlay_title(const struct overlay *overlay);
+/* Whether its compatible admits the flattened @tree, which libfdt itself never checks. */
+bool overlay_suits(const struct overlay *overlay, const void *tree);
+
+const struct overlay *catalogue_find(const struct overlay *list, const char *name);
+struct strings catalogue_options(const struct overlay *list);
+/* Adds a copy of @overlay to @list, which stays in the order in which they are applied. */
+void catalogue_insert(struct overlay **list, const struct overlay *overlay);
+
+#endif

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The firmware of edk2-porting/edk2-rk3588 applies all of \dtb\overlays, then all of
+ * \dtb\overlays\BOARD. Within each it goes in the file system's order, which nobody controls.
+ */
+#include <libfdt.h>
+
+#include "boot.h"
+
+static const char *const mount_points[] = { "/boot/efi", "/efi", "/boot", NULL };
+static const char *const tree_directories[] = { "/dtb", "/dtb/base", "/dtb/rockchip", NULL };
+
+static const char *find_partition(int root)
+{
+	for (const char *const *point = mount_points; *point; point++)
+		if (root_has_directory(root, pool_format("%s/EFI", *point)))
+			return *point;
+	for (const char *const *point = mount_points; *point; point++)
+		if (root_has_directory(root, pool_format("%s/dtb/overlays", *point)) ||
+		    (strcmp(*point, "/boot") && root_has_directory(root, pool_format("%s/dtb", *point))))
+			return *point;
+	return NULL;
+}
+
+/* U-Boot starts EFI programs too, but does not look into these folders. */
+static bool detect(struct boot *boot)
+{
+	const char *vendor;
+
+	if (!root_read_text(boot->root, "/sys/devices/virtual/dmi/id/bios_vendor", &vendor) &&
+	    strstr(vendor, "U-Boot"))
+		return false;
+	return find_partition(boot->root);
+}
+
+static void find_base(struct boot *boot, struct boot_entry *entry, const char *partition)
+{
+	const char *problem = NULL;
+
+	for (const char *const *each = tree_directories; *each; each++) {
+		const char *directory = pool_format("%s%s", partition, *each);
+		struct boot_entry found = { 0 };
+
+		if (!root_list(boot->root, directory, "rk3588*.dtb").count)
+			continue;
+		boot_find_tree(boot, &found, directory);
+		entry->tree = found.tree;
+		if (found.tree)
+			return;
+		problem = found.problem;
+	}
+	if (root_has_file(boot->root, BOOT_RUNNING_FDT)) {
+		entry->tree = BOOT_RUNNING_FDT;
+		boot_note(boot, "the running tree stands in for the firmware's own; if overlays were removed since this boot, reboot first");
+		return;
+	}
+	entry->problem = problem ?: pool_format("the firmware's own tree can be checked only on the board, booted in device tree mode; or put a tree into %s/dtb/base",
+						partition);
+}
+
+/* The firmware's name for the board is that of its tree: "radxa,rock-5b" is rk3588-rock-5b. */
+static const char *board_folder(const struct boot *boot, const char *tree)
+{
+	struct tree_facts facts;
+	struct blob blob;
+	const char *comma;
+
+	if (strcmp(tree, BOOT_RUNNING_FDT))
+		return path_stem(tree);
+	if (boot->board && has_prefix(boot->board, "rk3588"))
+		return path_stem(boot->board);
+	if (root_read_fdt(boot->root, tree, &blob))
+		return NULL;
+	tree_inspect(blob.data, &facts);
+	comma = strchr(facts.board, ',');
+	if (!comma || strchr(comma, '/'))
+		return NULL;
+	return pool_format("rk3588%s-%s",
+			   fdt_node_check_compatible(blob.data, 0, "rockchip,rk3588s") ? "" : "s",
+			   comma + 1);
+}
+
+static void add_folder(const struct boot *boot, struct boot_entry *entry, const char *folder)
+{
+	struct strings paths = root_list(boot->root, folder, "*.dtbo");
+
+	for_each_string(path, &paths)
+		strings_add(&entry->overlays, path);
+}
+
+static enum status read_folders(struct boot *boot)
+{
+	const char *partition = find_partition(boot->root), *board;
+	struct boot_entry *entry = boot_add_entry(boot, "firmware");
+
+	if (!partition)
+		return complain(STATUS_FAILED, "no EFI partition is mounted at /boot/efi, /efi or /boot");
+	boot->directory = pool_format("%s/dtb/overlays", partition);
+	find_base(boot, entry, partition);
+	add_folder(boot, entry, boot->directory);
+	board = entry->tree ? board_folder(boot, entry->tree) : NULL;
+	if (board) {
+		boot->later_directory = pool_format("%s/%s", boot->directory, board);
+		add_folder(boot, entry, boot->later_directory);
+	}
+	boot_note(boot, "in the firmware's menu, set 'Config Table Mode' to 'Device Tree' and turn on 'Support DTB override & overlays'");
+	return STATUS_OK;
+}
+
+const struct boot_method edk2_method = {
+	.name = "edk2",
+	.detect = detect,
+	.read = read_folders,
+};

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "manifest.h"
+
+#define FNV_OFFSET_BASIS	0xcbf29ce484222325
+#define FNV_PRIME		0x100000001b3
+
+static const char *string_of(struct json_object *value)
+{
+	if (!json_object_is_type(value, json_type_string))
+		return NULL;
+	return pool_format("%s", json_object_get_string(value));
+}
+
+static bool read_paths(struct json_object *array, struct strings *paths)
+{
+	if (!json_object_is_type(array, json_type_array))
+		return false;
+	for (size_t i = 0; i < json_object_array_length(array); i++) {
+		const char *path = string_of(json_object_array_get_idx(array, i));
+
+		if (!path || *path != '/')
+			return false;
+		strings_add(paths, path);
+	}
+	return true;
+}
+
+static bool read_fields(struct json_object *object, struct manifest *manifest)
+{
+	manifest->method = boot_method_named(string_of(json_object_object_get(object, "method")) ?: "");
+	manifest->board = string_of(json_object_object_get(object, "board"));
+	manifest->checksum = string_of(json_object_object_get(object, "checksum"));
+	if (!manifest->method ||
+	    !read_paths(json_object_object_get(object, "files"), &manifest->files) ||
+	    !read_paths(json_object_object_get(object, "directories"), &manifest->directories))
+		return false;
+	/* However it was damaged, it never has us delete a file of someone else's. */
+	for_each_string(path, &manifest->files)
+		if (!word_is_ours(path) && strcmp(path, U_BOOT_MENU_FRAGMENT))
+			return false;
+	return true;
+}
+
+enum status manifest_read(int root, struct manifest *manifest)
+{
+	struct json_object *object;
+	const char *text;
+	int error = root_read_text(root, MANIFEST_PATH, &text), version;
+	bool valid;
+
+	if (error == -ENOENT)
+		return STATUS_OK;
+	if (error)
+		return complain(STATUS_FAILED, "cannot read " MANIFEST_PATH ": %s",
+				root_strerror(error));
+
+	object = json_tokener_parse(text);
+	version = json_object_get_int(json_object_object_get(object, "version"));
+	valid = version == MANIFEST_VERSION && read_fields(object, manifest);
+	json_object_put(object);
+	if (version > MANIFEST_VERSION)
+		return complain(STATUS_FAILED, MANIFEST_PATH " has version %d, and needs a newer rkaccel",
+				version);
+	if (!valid)
+		return complain(STATUS_FAILED, MANIFEST_PATH " is damaged; delete it, and the overlays will be found by their names");
+	return STATUS_OK;
+}
+
+static void add_string(struct json_object *object, const char *key, const char *value)
+{
+	if (value)
+		json_object_object_add(object, key, json_object_new_string(value));
+}
+
+static void add_paths(struct json_object *object, const char *key, const struct strings *paths)
+{
+	struct json_object *array = json_object_new_array();
+
+	for_each_string(path, paths)
+		json_object_array_add(array, json_object_new_string(path));
+	json_object_object_add(object, key, array);
+}
+
+const char *manifest_text(const struct manifest *manifest)
+{
+	const int style = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
+			  JSON_C_TO_STRING_NOSLASHESCAPE;
+	struct json_object *object = json_object_new_object();
+	const char *text;
+
+	json_object_object_add(object, "version", json_object_new_int(MANIFEST_VERSION));
+	add_string(object, "method", manifest->method->name);
+	add_string(object, "board", manifest->board);
+	add_string(object, "checksum", manifest->checksum);
+	add_paths(object, "files", &manifest->files);
+	add_paths(object, "directories", &manifest->directories);
+	text = pool_format("%s\n", json_object_to_json_string_ext(object, style));
+	json_object_put(object);
+	return text;
+}
+
+/* 64-bit FNV-1a. */
+const char *manifest_checksum(const char *text)
+{
+	uint64_t hash = FNV_OFFSET_BASIS;
+
+	for (; *text; text++)
+		hash = (hash ^ (unsigned char)*text) * FNV_PRIME;
+	return pool_format("%016" PRIx64, hash);
+}

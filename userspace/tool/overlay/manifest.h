@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* The record of an installation. Its format is in the manual; later releases must read it. */
+#ifndef MANIFEST_H
+#define MANIFEST_H
+
+#include "boot.h"
+
+#define MANIFEST_DIRECTORY	"/var/lib/rkaccel-overlay"
+#define MANIFEST_PATH		MANIFEST_DIRECTORY "/manifest.json"
+#define MANIFEST_VERSION	1
+
+struct manifest {
+	/* NULL if there is no record. */
+	const struct boot_method *method;
+	/* What --board said, or NULL. */
+	const char *board;
+	/* Of the method's file as we wrote it, with our words taken out again; or NULL. */
+	const char *checksum;
+	/* What we made, and so may delete. Parents come before their children. */
+	struct strings files;
+	struct strings directories;
+};
+
+enum status manifest_read(int root, struct manifest *manifest);
+const char *manifest_text(const struct manifest *manifest);
+const char *manifest_checksum(const char *text);
+
+#endif

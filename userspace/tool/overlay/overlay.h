@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/* One run of `rkaccel overlay`. */
+#ifndef OVERLAY_H
+#define OVERLAY_H
+
+#include "catalogue.h"
+#include "changes.h"
+#include "manifest.h"
+
+struct installer {
+	const char *action;
+	bool dry_run;
+	/* The overlays that the user named. */
+	struct strings names;
+	const char *catalogue_directory;
+
+	struct boot boot;
+	struct manifest manifest;
+	struct overlay *catalogue;
+	/* Every file of ours that is there or on record. */
+	struct strings files;
+	/* The overlays among them; and, once an action has planned, those that there will be. */
+	struct overlay *installed;
+
+	struct changes changes;
+	const char *summary;
+};
+
+/* Fills in @files and @installed. */
+void overlay_find_installed(struct installer *installer);
+
+/* These plan the changes and word the summary. None of them writes. */
+enum status overlay_status(struct installer *installer);
+enum status overlay_install(struct installer *installer);
+enum status overlay_remove(struct installer *installer);
+
+/* Plans the way from the present files to @wanted, whose paths are set. */
+void overlay_plan_install(struct installer *installer, struct overlay *wanted);
+/* Plans the removal of all but @kept. */
+void overlay_plan_removal(struct installer *installer, struct overlay *kept);
+
+void overlay_report(const struct installer *installer);
+
+#endif

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: MIT
+#include <stdio.h>
+#include <string.h>
+
+#include "overlay.h"
+
+static const char *shown(const char *text)
+{
+	return escape_text(pool_alloc((strlen(text) + 1) * ESCAPE_SIZE), text);
+}
+
+static struct json_object *text_json(const char *text)
+{
+	return text ? json_object_new_string(shown(text)) : NULL;
+}
+
+static void put_text(struct json_object *object, const char *key, const char *text)
+{
+	json_object_object_add(object, key, text_json(text));
+}
+
+static void put_flag(struct json_object *object, const char *key, bool flag)
+{
+	json_object_object_add(object, key, json_object_new_boolean(flag));
+}
+
+static struct json_object *put_array(struct json_object *object, const char *key)
+{
+	struct json_object *array = json_object_new_array();
+
+	json_object_object_add(object, key, array);
+	return array;
+}
+
+static void put_strings(struct json_object *object, const char *key, struct strings list)
+{
+	struct json_object *array = put_array(object, key);
+
+	for_each_string(item, &list)
+		json_object_array_add(array, text_json(item));
+}
+
+static struct json_object *append_object(struct json_object *array)
+{
+	struct json_object *object = json_object_new_object();
+
+	json_object_array_add(array, object);
+	return object;
+}
+
+static struct strings installed_names(const struct installer *installer)
+{
+	struct strings names = { 0 };
+
+	for (const struct overlay *overlay = installer->installed; overlay; overlay = overlay->next)
+		strings_add(&names, overlay->name);
+	return names;
+}
+
+static void put_entry(struct json_object *object, const struct boot_entry *entry)
+{
+	put_text(object, "label", entry->label);
+	put_text(object, "tree", entry->tree);
+	put_text(object, "model", entry->merged ? entry->facts.model : NULL);
+	put_text(object, "compatible", entry->merged ? entry->facts.board : NULL);
+	json_object_object_add(object, "cores", json_object_new_uint64(entry->facts.cores));
+	json_object_object_add(object, "mmus", json_object_new_uint64(entry->facts.mmus));
+	put_flag(object, "ready", !entry->problem && tree_npu_ready(&entry->facts));
+	put_text(object, "problem", entry->problem);
+}
+
+static void report_json(const struct installer *installer, const char *summary)
+{
+	struct json_object *object = json_object_new_object(), *array;
+	const struct boot *boot = &installer->boot;
+
+	put_flag(object, "passed", true);
+	put_text(object, "command", "overlay");
+	put_text(object, "action", installer->action);
+	put_flag(object, "dry_run", installer->dry_run);
+	put_text(object, "summary", summary);
+	put_text(object, "method", boot->method ? boot->method->name : NULL);
+	put_strings(object, "installed", installed_names(installer));
+	put_strings(object, "optional", catalogue_options(installer->catalogue));
+	array = put_array(object, "entries");
+	for (size_t i = 0; i < boot->entry_count; i++)
+		put_entry(append_object(array), &boot->entries[i]);
+	array = put_array(object, "changes");
+	for (const struct change *change = installer->changes.first; change; change = change->next) {
+		struct json_object *item = append_object(array);
+
+		put_text(item, "action", change_verb(change));
+		put_text(item, "path", change->path);
+	}
+	put_strings(object, "notes", boot->notes);
+	print_json(object);
+}
+
+static void print_row(const char *heading, const char *text)
+{
+	printf("%-10s %s\n", heading, shown(text));
+}
+
+static const char *npu_state(const struct boot_entry *entry)
+{
+	const struct tree_facts *facts = &entry->facts;
+
+	if (entry->problem)
+		return pool_format("unsuitable: %s", entry->problem);
+	if (tree_npu_ready(facts))
+		return pool_format("%s, NPU enabled%s", facts->model,
+				   facts->mmus ? "" : ", MMU nodes off");
+	return pool_format("%s, NPU %s", facts->model, facts->cores ? "incomplete" : "disabled");
+}
+
+static void report_text(const struct installer *installer, const char *summary)
+{
+	struct strings installed = installed_names(installer);
+	const struct boot *boot = &installer->boot;
+
+	if (boot->method)
+		print_row("method", boot->method->name);
+	for (size_t i = 0; i < boot->entry_count; i++) {
+		const struct boot_entry *entry = &boot->entries[i];
+
+		print_row("entry", pool_format("%s: %s", entry->label, entry->tree ?: "no tree"));
+		print_row("", npu_state(entry));
+	}
+	for (const struct change *change = installer->changes.first; change; change = change->next)
+		print_row(change_verb(change), change->path);
+	print_row("installed", installed.count ? strings_join(&installed, ", ") : "none");
+	for (const struct overlay *overlay = installer->catalogue; overlay; overlay = overlay->next)
+		if (overlay_is_optional(overlay) && !strings_have(&installed, overlay->name))
+			print_row("optional", pool_format("--with %s: %s", overlay->name,
+							  overlay_title(overlay)));
+	for_each_string(note, &boot->notes)
+		print_row("note", note);
+	puts(summary);
+}
+
+void overlay_report(const struct installer *installer)
+{
+	const char *summary = installer->dry_run && installer->changes.first ?
+			      "This was a dry run: nothing was changed." : installer->summary;
+
+	if (json_output)
+		report_json(installer, summary);
+	else
+		report_text(installer, summary);
+}
