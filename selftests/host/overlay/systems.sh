@@ -156,8 +156,9 @@ boots() {
 	local merged=$work/merged.dtb core rail
 
 	fdtoverlay -i "$2" -o "$merged" "${@:3}"
-	rail=$(dtc -q -O dts "$merged" | awk '/{$/ { rail = 0 } /regulator-name = "vdd_npu/ { rail = 1 }
-		rail && $1 == "phandle" { gsub(/[<>;]/, "", $3); print $3 }')
+	rail=$(dtc -q -O dts "$merged" | awk -F '[<>]' '/phandle = / { phandle = $2 }
+		/regulator-name = "vdd_npu_s0"/ { rail = 1 }
+		/[{}]/ { if (rail) print phandle; rail = phandle = 0 }')
 	rail=$((rail))
 	for core in 0 1 2; do
 		same "okay $rail $rail $1 $rail" "$(fdtget "$merged" "${CORE_NODES[core]}" status \
