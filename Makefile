@@ -17,7 +17,7 @@ release = $(shell cut -d '"' -f 2 $(KDIR)/include/generated/utsrelease.h)
 override RKACCEL_CAPTURES := $(abspath $(RKACCEL_CAPTURES))
 export RKACCEL_CAPTURES
 
-.PHONY: all module overlays userspace selftests install host demo check check-teflon soak coverage \
+.PHONY: all module overlays userspace selftests host demo check check-teflon soak coverage \
 	clean help
 
 all: module overlays userspace
@@ -35,16 +35,7 @@ selftests: userspace
 	@$(MAKE) -C selftests O=$(out)/selftests CC='$(user_cc)' PKG_CONFIG='$(PKG_CONFIG)' \
 		KSRC=$(abspath $(KSRC)) RKACCEL=$(out)/userspace
 
-# depmod looks in updates/ first, so this rocket.ko takes precedence over the kernel's own.
-install: all
-	install -D -m 644 -t '$(DESTDIR)/lib/modules/$(release)/updates' $(out)/driver/rocket.ko
-	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/rkaccel/overlays' \
-		$(out)/dts/*.dtbo $(out)/dts/*.dts
-	@$(make_userspace) DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' install
-ifeq ($(DESTDIR),)
-	depmod $(release)
-	ldconfig
-endif
+include packaging/install.mk
 
 # Static, since this machine's libraries may be older than the builder's, or missing.
 host:
@@ -80,10 +71,14 @@ On any Debian or Ubuntu machine; these set up all that they need:
 
 For a board:
   make            build the module, overlays, library and tool in $(O)
-  make install    install them
+  make install    install them, the module for one kernel
+  make dkms-install
+                  the same, but DKMS builds the module, also for later kernels
+  make uninstall  undo either
+  make deb        build Debian packages in $(O)/deb
   make selftests  build the kselftests; KSRC=DIR names a kernel source tree
 
-Variables: KDIR, ARCH, CROSS_COMPILE, LLVM, CC, PKG_CONFIG, DESTDIR, PREFIX, O
+Variables: KDIR, ARCH, CROSS_COMPILE, LLVM, CC, PKG_CONFIG, DESTDIR, PREFIX, LIBDIR, O
 endef
 
 help:

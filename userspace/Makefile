@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 #
 #   make O=DIR [CC=] [PKG_CONFIG=]          librkaccel, the rkaccel tool and the examples
-#   make O=DIR install [DESTDIR=] [PREFIX=] [LIBDIR=]
+#   make O=DIR install|uninstall [DESTDIR=] [PREFIX=] [LIBDIR=]
 
 VERSION := $(shell sed -n 's/.*define RKACCEL_VERSION.*"\(.*\)"/\1/p' lib/rkaccel.h)
 SONAME := librkaccel.so.1
@@ -12,6 +12,7 @@ PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
+share = $(DESTDIR)$(PREFIX)/share
 
 .DELETE_ON_ERROR:
 
@@ -62,7 +63,17 @@ install: all
 		'Version: $(VERSION)' 'Requires.private: libdrm' 'Cflags: -I$${includedir}' \
 		'Libs: -L$${libdir} -lrkaccel' 'Libs.private: -pthread -lm' >$(O)/rkaccel.pc
 	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)/pkgconfig' $(O)/rkaccel.pc
+	install -D -m 644 -t '$(share)/man/man1' man/*.1
+	install -D -m 644 -t '$(share)/man/man3' man/*.3
+	install -D -m 644 tool/completion.bash '$(share)/bash-completion/completions/rkaccel'
+
+# By pattern, so that the files of another release go too.
+uninstall:
+	rm -f '$(DESTDIR)$(PREFIX)'/bin/rkaccel '$(DESTDIR)$(PREFIX)'/include/rkaccel.h \
+		'$(DESTDIR)$(LIBDIR)'/librkaccel.* '$(DESTDIR)$(LIBDIR)'/pkgconfig/rkaccel.pc \
+		'$(share)'/man/man1/rkaccel.1 '$(share)'/man/man1/rkaccel-*.1 \
+		'$(share)'/man/man3/librkaccel.3 '$(share)'/bash-completion/completions/rkaccel
 
 -include $(patsubst %.o,%.d,$(library) $(tool) $(call objects,userspace/examples/*.c))
 
-.PHONY: all install
+.PHONY: all install uninstall

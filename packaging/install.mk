@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# The top Makefile's targets that install, remove and package.
+
+version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
+# udev and depmod look under these two prefixes, and otherwise only in /etc.
+config_dir = $(DESTDIR)$(if $(filter /usr /usr/local,$(PREFIX)),$(PREFIX)/lib,/etc)
+data_dir = $(DESTDIR)$(PREFIX)/share/rkaccel
+dkms_dir = $(DESTDIR)/usr/src/rkaccel-$(version)
+# Marks sources that dkms-install put there, unlike those of a package.
+dkms_mark := .from-checkout
+deb_dir = $(out)/deb
+# Without what a build inside driver/ may have left.
+module_sources = dkms.conf $(shell find driver uapi -type f ! -name '.*' ! -name '*.o' \
+	! -name '*.ko' ! -name '*.mod' ! -name '*.mod.c' ! -name Module.symvers ! -name modules.order)
+
+.PHONY: install dkms-install uninstall deb install-common install-module-source dkms-remove \
+	not-packaged
+
+# Everything but the module.
+install-common: overlays userspace
+	install -D -m 644 -t '$(data_dir)/overlays' $(out)/dts/*.dtbo $(out)/dts/*.dts
+	install -D -m 644 -t '$(config_dir)/udev/rules.d' packaging/60-rkaccel.rules
+	install -D -m 644 packaging/depmod.conf '$(config_dir)/depmod.d/rkaccel.conf'
+	@$(make_userspace) DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' install
+	$(if $(DESTDIR),,ldconfig)
+
+install-module-source:
+	@for file in $(module_sources); do \
+		install -D -m 644 $$file '$(dkms_dir)'/$$file || exit; \
+	done
+
+# Nothing is installed until everything has built.
+install: all
+	@$(MAKE) install-common
+	install -D -m 644 -t '$(DESTDIR)/lib/modules/$(release)/updates' $(out)/driver/rocket.ko
+ifeq ($(DESTDIR),)
+	depmod $(release)
+	@packaging/load-driver
+endif
+
+not-packaged:
+	@[ -z '$(DESTDIR)' ] || { echo 'DKMS works on this system only: unset DESTDIR.' >&2; exit 1; }
+	@command -v dkms >/dev/null || { echo 'Install dkms first.' >&2; exit 1; }
+	@[ ! -e $(dkms_dir) ] || [ -e $(dkms_dir)/$(dkms_mark) ] || \
+		{ echo '$(dkms_dir) belongs to a package: remove that first.' >&2; exit 1; }
+
+dkms-remove:
+	@for mark in /usr/src/rkaccel-*/$(dkms_mark); do \
+		[ -e $$mark ] || continue; \
+		source=$${mark%/*}; module=rkaccel/$${source#*/rkaccel-}; \
+		[ -z "$$(dkms status $$module)" ] || dkms remove $$module --all || exit; \
+		rm -r $$source; \
+	done
+
+# Status 77 says that dkms.conf rules the kernel out.
+dkms-install: not-packaged
+	@$(MAKE) install-common dkms-remove
+	install -D -m 644 /dev/null $(dkms_dir)/$(dkms_mark)
+	@$(MAKE) install-module-source
+	dkms add rkaccel/$(version)
+	@for headers in /lib/modules/*/build; do \
+		[ -e $$headers ] || continue; \
+		dkms install rkaccel/$(version) -k $$(basename $${headers%/*}) || [ $$? = 77 ] || exit; \
+	done
+	@dkms status rkaccel/$(version) | grep -q installed || \
+		{ echo 'No suitable kernel has its headers installed.' >&2; exit 1; }
+	@packaging/load-driver
+
+# DKMS goes first, since it puts back any rocket.ko that it had set aside.
+uninstall: $(if $(DESTDIR),,dkms-remove)
+	rm -rf '$(data_dir)'
+	rm -f '$(config_dir)/udev/rules.d/60-rkaccel.rules' '$(config_dir)/depmod.d/rkaccel.conf'
+	@$(make_userspace) DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' uninstall
+	@for module in '$(DESTDIR)'/lib/modules/*/updates/rocket.ko; do \
+		grep -qs description=rkaccel "$$module" || continue; \
+		rm -v "$$module" && rmdir --ignore-fail-on-non-empty "$${module%/*}" || exit; \
+		[ -n '$(DESTDIR)' ] || depmod "$$(basename "$${module%/updates/*}")" || exit; \
+	done
+	$(if $(DESTDIR),,ldconfig)
+
+# In a copy, since dpkg-buildpackage cleans the tree and writes beside it.
+deb:
+	rm -rf $(deb_dir)
+	mkdir -p $(deb_dir)/rkaccel
+	tar -c --anchored --exclude=./build --exclude=./.git --exclude='./$(O)' . | \
+		tar -x -C $(deb_dir)/rkaccel --no-same-owner
+	cd $(deb_dir)/rkaccel && env -u MAKEFLAGS -u O -u ARCH -u CROSS_COMPILE \
+		dpkg-buildpackage --no-sign $(if $(ARCH),--host-arch $(ARCH))
+	rm -rf $(deb_dir)/rkaccel
