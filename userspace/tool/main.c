@@ -11,6 +11,7 @@ static const struct command {
 	const char *summary;
 	enum status (*run)(int argc, char **argv);
 } commands[] = {
+	{ "doctor", "find what keeps the NPU from working, and the fix", doctor_command },
 	{ "matmul", "multiply two matrices on the NPU, and check the result", matmul_command },
 	{ "conv", "run a convolution on the NPU, and check the result", conv_command },
 	{ "overlay", "have the boot loader enable the NPU, or undo that", overlay_command },

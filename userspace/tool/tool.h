@@ -17,6 +17,7 @@ enum status {
 enum status matmul_command(int argc, char **argv);
 enum status conv_command(int argc, char **argv);
 enum status overlay_command(int argc, char **argv);
+enum status doctor_command(int argc, char **argv);
 
 /* Set by --json: the one thing on standard output is then a JSON object. */
 extern bool json_output;

@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: MIT */
+/* A check looks at one thing and fills in a finding. command.c lists the checks in order. */
+#ifndef DOCTOR_H
+#define DOCTOR_H
+
+#include <rkaccel.h>
+#include <stddef.h>
+
+#include "../overlay/tree.h"
+#include "system.h"
+
+#define PLATFORM	"/sys/bus/platform"
+#define MODULE		"/sys/module/rocket"
+#define INSTALL_OVERLAY	"sudo rkaccel overlay install"
+#define AND_REBOOT	" && sudo reboot"
+#define RELOAD		"sudo rmmod rocket && sudo modprobe rocket"
+#define SHOW_LOG	"sudo dmesg | grep -E 'rocket|npu|iommu'"
+
+#define for_each_core(core, mask) \
+	for (unsigned int core = 0; (core) < RKACCEL_MAX_CORES; (core)++) \
+		if (!((mask) >> (core) & 1)) {} else
+
+enum verdict {
+	VERDICT_OK,
+	VERDICT_SKIPPED,
+	VERDICT_WARNING,	/* the NPU works, for now or for this user */
+	VERDICT_FAILED,
+};
+
+struct finding {
+	const char *check;
+	unsigned int core;	/* for a check of one core */
+	enum verdict verdict;
+	struct phrase detail;
+	struct phrase advice;
+	struct phrase fix;	/* one line for the shell */
+};
+
+/* What a check establishes, and later ones need. */
+enum fact {
+	FACT_RK3588 = 1 << 0,
+	FACT_TREE = 1 << 1,
+	FACT_CORES = 1 << 2,
+	FACT_DRIVER = 1 << 3,
+	FACT_POWER = 1 << 4,
+	FACT_NODE = 1 << 5,
+	FACT_OPEN = 1 << 6,
+	FACT_RIGHT_ANSWER = 1 << 7,
+};
+
+struct examination {
+	unsigned int facts;
+	struct phrase release;
+	struct tree_facts tree;
+	const char *driver;		/* as in the JSON; NULL if unknown */
+	bool mmus_disabled;
+	uint32_t bound_cores;
+	uint32_t right_cores;		/* by their answers */
+	struct phrase core_errors[RKACCEL_MAX_CORES];
+	bool column_tiles_work;
+
+	struct phrase node;
+	struct rkaccel_device *device;
+	uint64_t features;		/* DRM_ROCKET_FEATURE_* */
+};
+
+typedef void check_function(struct examination *exam, struct finding *finding);
+
+check_function check_kernel, check_config;
+check_function check_board, check_nodes, check_mmus, check_supplies;
+check_function check_driver, check_module_file;
+check_function check_rail, check_binding;
+check_function check_node, check_access, check_mode;
+check_function check_core, check_column_tiles, check_split_cores;
+
+#define conclude(finding, result, ...) \
+	((finding)->verdict = (result), (void)((finding)->detail = phrase(__VA_ARGS__)))
+#define advise(finding, ...)	((finding)->advice = phrase(__VA_ARGS__))
+/* Adds a command to the fix. */
+#define prescribe(finding, ...)	append(&(finding)->fix, " && ", __VA_ARGS__)
+
+/* A core's platform device, such as fdab0000.npu. */
+struct phrase core_device(unsigned int core);
+/* "core 1", or "cores 0, 2". */
+struct phrase name_cores(uint32_t mask);
+/* The phandle of a core's supply @name, or of the power domain's. 0 if there is none. */
+uint32_t core_supply(unsigned int core, const char *name);
+uint32_t domain_supply(void);
+
+/* Prints the findings, and returns whether none has failed. */
+bool report_findings(const struct examination *exam, const struct finding *findings, size_t count);
+
+#endif

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: MIT
+/* The findings as text or JSON. Neither holds a name of the user or the host. */
+#include <stdio.h>
+#include <string.h>
+
+#include "../tool.h"
+#include "doctor.h"
+
+#define FORMAT_VERSION	1
+
+static const struct {
+	const char *label;
+	const char *key;
+} verdicts[] = {
+	[VERDICT_OK] = { "ok", "ok" },
+	[VERDICT_SKIPPED] = { "skip", "skipped" },
+	[VERDICT_WARNING] = { "warn", "warning" },
+	[VERDICT_FAILED] = { "FAIL", "failed" },
+};
+
+/* Findings quote the device tree and file names, which may hold any byte. */
+static struct phrase printable(const char *text)
+{
+	char escaped[PHRASE_SIZE * ESCAPE_SIZE];
+
+	return phrase("%s", escape_text(escaped, text));
+}
+
+static const struct finding *first_with(enum verdict verdict, const struct finding *findings,
+					size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (findings[i].verdict == verdict)
+			return &findings[i];
+	return NULL;
+}
+
+static struct phrase module_parameters(void)
+{
+	glob_t files = find_paths(MODULE "/parameters/*");
+	struct phrase list = { "" };
+
+	for (size_t i = 0; i < files.gl_pathc; i++)
+		append(&list, " ", "%s=%s", basename(files.gl_pathv[i]),
+		       first_line("%s", files.gl_pathv[i]).text);
+	globfree(&files);
+	return list;
+}
+
+static void print_remedy(const char *heading, const struct finding *finding)
+{
+	printf("\n%s (%s): %s.\n", heading, finding->check, printable(finding->detail.text).text);
+	if (*finding->advice.text)
+		puts(printable(finding->advice.text).text);
+	if (*finding->fix.text)
+		printf("Fix: %s\n", printable(finding->fix.text).text);
+}
+
+static void print_text(const struct examination *exam, const struct finding *findings, size_t count,
+		       const struct finding *problem)
+{
+	struct phrase parameters = module_parameters();
+
+	printf("rkaccel %s on Linux %s\n", rkaccel_version(), printable(exam->release.text).text);
+	if (*parameters.text)
+		printf("rocket: %s\n", printable(parameters.text).text);
+	putchar('\n');
+	for (size_t i = 0; i < count; i++)
+		printf("%-4s  %-12s  %s\n", verdicts[findings[i].verdict].label, findings[i].check,
+		       printable(findings[i].detail.text).text);
+
+	if (problem) {
+		print_remedy("First problem", problem);
+		return;
+	}
+	for (size_t i = 0; i < count; i++)
+		if (findings[i].verdict == VERDICT_WARNING)
+			print_remedy("Warning", &findings[i]);
+	puts("\nThe NPU works.");
+}
+
+/* Nothing becomes null. */
+static void add_text(struct json_object *object, const char *key, const char *text)
+{
+	json_object_object_add(object, key,
+			       text && *text ? json_object_new_string(printable(text).text) : NULL);
+}
+
+static struct json_object *finding_json(const struct finding *finding)
+{
+	struct json_object *object = json_object_new_object();
+
+	add_text(object, "check", finding->check);
+	add_text(object, "status", verdicts[finding->verdict].key);
+	add_text(object, "detail", finding->detail.text);
+	add_text(object, "advice", finding->advice.text);
+	add_text(object, "fix", finding->fix.text);
+	return object;
+}
+
+static void print_object(const struct examination *exam, const struct finding *findings,
+			 size_t count, const struct finding *problem)
+{
+	struct json_object *object = json_object_new_object(), *list = json_object_new_array();
+
+	json_object_object_add(object, "format", json_object_new_int(FORMAT_VERSION));
+	json_object_object_add(object, "passed", json_object_new_boolean(!problem));
+	if (problem)
+		add_text(object, "error", problem->detail.text);
+	json_object_object_add(object, "problem", problem ? finding_json(problem) : NULL);
+	add_text(object, "version", rkaccel_version());
+	add_text(object, "kernel", exam->release.text);
+	add_text(object, "board", exam->tree.board);
+	add_text(object, "driver", exam->driver);
+	add_text(object, "parameters", module_parameters().text);
+	for (size_t i = 0; i < count; i++)
+		json_object_array_add(list, finding_json(&findings[i]));
+	json_object_object_add(object, "checks", list);
+	print_json(object);
+}
+
+bool report_findings(const struct examination *exam, const struct finding *findings, size_t count)
+{
+	const struct finding *problem = first_with(VERDICT_FAILED, findings, count);
+
+	(json_output ? print_object : print_text)(exam, findings, count, problem);
+	return !problem;
+}
