@@ -12,32 +12,13 @@
 #define UNWRITTEN	0xff
 #define SUM_ELEMENTS	100001
 
-FIXTURE(library) {
-	struct rkaccel_device *device;
-	struct rkaccel_queue *queue;
-};
+LIBRARY_FIXTURE(library)
 
 FIXTURE_VARIANT(library) { unsigned int set; };
 FIXTURE_VARIANT_ADD(library, set_0) { 0 };
 FIXTURE_VARIANT_ADD(library, set_1) { 1 };
 FIXTURE_VARIANT_ADD(library, set_2) { 2 };
 FIXTURE_VARIANT_ADD(library, set_3) { 3 };
-
-FIXTURE_SETUP(library)
-{
-	int fd;
-
-	OPEN_EITHER_DRIVER(fd);
-	close(fd);
-	ASSERT_CALL(rkaccel_open(NULL, &self->device));
-	ASSERT_CALL(rkaccel_queue_create(self->device, 0, RKACCEL_PRIORITY_NORMAL, &self->queue));
-}
-
-FIXTURE_TEARDOWN(library)
-{
-	rkaccel_queue_destroy(self->queue);
-	rkaccel_close(self->device);
-}
 
 TEST_F(library, convolves)
 {

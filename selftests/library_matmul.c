@@ -6,10 +6,7 @@
 /* In elements; odd, so that no row is aligned. */
 #define GAP	3
 
-FIXTURE(library) {
-	struct rkaccel_device *device;
-	struct rkaccel_queue *queue;
-};
+LIBRARY_FIXTURE(library)
 
 FIXTURE_VARIANT(library) {
 	enum drm_rocket_matmul_type type;
@@ -20,22 +17,6 @@ FIXTURE_VARIANT_ADD(library, f16_f32) { DRM_ROCKET_MATMUL_F16_F32, RKACCEL_F16, 
 FIXTURE_VARIANT_ADD(library, f16_f16) { DRM_ROCKET_MATMUL_F16_F16, RKACCEL_F16, RKACCEL_F16 };
 FIXTURE_VARIANT_ADD(library, i8_i32) { DRM_ROCKET_MATMUL_I8_I32, RKACCEL_I8, RKACCEL_I32 };
 FIXTURE_VARIANT_ADD(library, i8_i8) { DRM_ROCKET_MATMUL_I8_I8, RKACCEL_I8, RKACCEL_I8 };
-
-FIXTURE_SETUP(library)
-{
-	int fd;
-
-	OPEN_EITHER_DRIVER(fd);
-	close(fd);
-	ASSERT_CALL(rkaccel_open(NULL, &self->device));
-	ASSERT_CALL(rkaccel_queue_create(self->device, 0, RKACCEL_PRIORITY_NORMAL, &self->queue));
-}
-
-FIXTURE_TEARDOWN(library)
-{
-	rkaccel_queue_destroy(self->queue);
-	rkaccel_close(self->device);
-}
 
 static void multiply(struct __test_metadata *_metadata, FIXTURE_DATA(library) *self,
 		     const FIXTURE_VARIANT(library) *variant, uint32_t m, uint32_t k, uint32_t n)

@@ -9,4 +9,25 @@
 #define ASSERT_CALL(call) \
 	ASSERT_EQ(0, call) TH_LOG("%s", rkaccel_last_error())
 
+/* A fixture with the members device and queue, on either driver. */
+#define LIBRARY_FIXTURE(name) \
+	FIXTURE(name) { \
+		struct rkaccel_device *device; \
+		struct rkaccel_queue *queue; \
+	}; \
+	FIXTURE_SETUP(name) \
+	{ \
+		int fd; \
+		OPEN_EITHER_DRIVER(fd); \
+		close(fd); \
+		ASSERT_CALL(rkaccel_open(NULL, &self->device)); \
+		ASSERT_CALL(rkaccel_queue_create(self->device, 0, RKACCEL_PRIORITY_NORMAL, \
+						 &self->queue)); \
+	} \
+	FIXTURE_TEARDOWN(name) \
+	{ \
+		rkaccel_queue_destroy(self->queue); \
+		rkaccel_close(self->device); \
+	}
+
 #endif
