@@ -34,6 +34,7 @@ boot() {
 	stock | previous | 16k) append+=("${QUICK_BOOT_ARGUMENTS[@]}") ;;
 	debug) append+=(kmemleak=on) ;;
 	esac
+	[ -z "$lean" ] || append+=("initcall_blacklist=clk_debug_init,slab_sysfs_init")
 	options+=(-append "${append[*]} ${kernel_arguments[*]}")
 	if [ -n "$threaded" ]; then
 		options+=(-accel "tcg,thread=multi")
