@@ -37,7 +37,8 @@ build_guest_programs() {
 	local library=$out/arm64/userspace tests
 
 	# The guest has no debugger, and debug information would be most of what it unpacks.
-	tests=("${GUEST_TOOLS[@]}" CFLAGS=-O2 KSRC="$(provide_debian_source stock)" RKACCEL="$library")
+	tests=("${GUEST_TOOLS[@]}" CFLAGS=-O2 KSRC="$(provide_debian_source stock)"
+	       RKACCEL="$library")
 	build dts "$out/dts" ""
 	build selftests/rig/guest "$out/arm64/guest" selftests/rig/qemu "${GUEST_TOOLS[@]}"
 	build userspace "$library" "uapi driver/program" "${GUEST_TOOLS[@]}" \
