@@ -2,6 +2,9 @@
 # shellcheck shell=bash disable=SC2154 # run sets the locations
 # armbianEnv.txt and dietpiEnv.txt.
 
+# shellcheck source=selftests/host/overlay/systems.sh
+. "$here/systems.sh"
+
 env_is() {
 	holds $ENV "$1"
 	env_boots okay

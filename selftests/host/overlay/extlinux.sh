@@ -2,6 +2,9 @@
 # shellcheck shell=bash disable=SC2154 # run sets the locations
 # Plain extlinux.conf, u-boot-menu, Radxa's variant of it, and EDK2.
 
+# shellcheck source=selftests/host/overlay/systems.sh
+. "$here/systems.sh"
+
 # conf_becomes BEFORE AFTER
 conf_becomes() {
 	extlinux "$1"

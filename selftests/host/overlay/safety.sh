@@ -2,6 +2,9 @@
 # shellcheck shell=bash disable=SC2154 # run sets the locations
 # Refusals, the bounds of --root, the record, and interruptions.
 
+# shellcheck source=selftests/host/overlay/systems.sh
+. "$here/systems.sh"
+
 test_unsuitable_trees() {
 	armbian
 	tree vendor $TREE

@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# shellcheck shell=bash disable=SC2154 # run sets the locations
+# shellcheck shell=bash disable=SC2034,SC2154 # run sets the locations; the tests use the names
 # Roots to install into, and what a boot loader would make of them.
 
-readonly BOARD=rk3588-rock-5b
-readonly OURS=rkaccel-0-$BOARD-npu DMA32=rkaccel-1-rk3588-npu-dma32
-readonly ENV=boot/armbianEnv.txt CONF=boot/extlinux/extlinux.conf
-readonly TREE=boot/dtb/rockchip/$BOARD.dtb MANIFEST=var/lib/rkaccel-overlay/manifest.json
-readonly FDTFILE="fdtfile=rockchip/$BOARD.dtb\n"
+BOARD=rk3588-rock-5b
+OURS=rkaccel-0-$BOARD-npu DMA32=rkaccel-1-rk3588-npu-dma32
+ENV=boot/armbianEnv.txt CONF=boot/extlinux/extlinux.conf
+TREE=boot/dtb/rockchip/$BOARD.dtb MANIFEST=var/lib/rkaccel-overlay/manifest.json
+FDTFILE="fdtfile=rockchip/$BOARD.dtb\n"
 
 # The working directory is the root.
 overlay() {

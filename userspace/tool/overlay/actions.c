@@ -51,7 +51,8 @@ static enum status keep_installed(struct installer *installer, const struct over
 	struct overlay copy = *installed;
 	int error;
 
-	for (const struct overlay *overlay = installer->catalogue; overlay; overlay = overlay->next) {
+	for (const struct overlay *overlay = installer->catalogue; overlay;
+	     overlay = overlay->next) {
 		if (!strcmp(overlay->stem, installed->stem)) {
 			catalogue_insert(wanted, overlay);
 			return STATUS_OK;
@@ -195,8 +196,8 @@ enum status overlay_remove(struct installer *installer)
 	installer->summary = "Nothing to remove.";
 	if (!boot->method)
 		return STATUS_OK;
-	/* With a record, the removal depends on no tree and no setting. */
-	if (!installer->manifest.method || (boot->method->config && !boot->text)) {
+	/* Given a record and the method's file, a removal depends on no tree and no setting. */
+	if (!installer->manifest.method || !boot->text) {
 		status = boot_read_entries(boot);
 		if (status)
 			return status;

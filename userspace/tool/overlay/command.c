@@ -156,7 +156,7 @@ static enum status run(struct installer *installer, const struct request *reques
 	int root = installer->boot.root;
 	enum status status;
 
-	/* The lock on the root directory admits one writer, from its first look to its last change. */
+	/* The root directory's lock admits one writer, from its first look to its last change. */
 	if (writes && flock(root, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
 		return complain(STATUS_FAILED, "another rkaccel overlay is at work on %s",
 				request->root);

@@ -95,12 +95,17 @@ static enum which place_of(const struct boot *boot, const char *path)
 static const void *apply_files(const struct boot *boot, struct boot_entry *entry, const void *tree,
 			       unsigned int which)
 {
+	const void *const callers = tree;
+
 	for_each_string(path, &entry->overlays) {
+		const void *last = tree;
 		struct blob blob;
 
-		if (tree && (place_of(boot, path) & which))
-			tree = read_tree(boot, entry, path, &blob) ? apply(entry, tree, blob, path) :
-								     NULL;
+		if (!tree || !(place_of(boot, path) & which))
+			continue;
+		tree = read_tree(boot, entry, path, &blob) ? apply(entry, tree, blob, path) : NULL;
+		if (last != callers)
+			pool_free(last);
 	}
 	return tree;
 }

@@ -23,6 +23,17 @@ void *pool_alloc(size_t size)
 	return block->data;
 }
 
+void pool_free(const void *data)
+{
+	struct block **link = &blocks, *block;
+
+	while ((*link)->data != data)
+		link = &(*link)->next;
+	block = *link;
+	*link = block->next;
+	free(block);
+}
+
 char *pool_format(const char *format, ...)
 {
 	va_list arguments;

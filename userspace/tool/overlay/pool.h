@@ -19,6 +19,8 @@ struct strings {
 __attribute__((returns_nonnull)) void *pool_alloc(size_t size);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *pool_format(const char *format, ...);
 __attribute__((returns_nonnull)) char *pool_slice(const char *start, size_t length);
+/* Gives a large block back early. */
+void pool_free(const void *data);
 
 void strings_add(struct strings *list, const char *string);
 bool strings_have(const struct strings *list, const char *string);

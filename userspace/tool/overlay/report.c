@@ -42,10 +42,10 @@ static void put_strings(struct json_object *object, const char *key, struct stri
 
 static struct json_object *append_object(struct json_object *array)
 {
-	struct json_object *object = json_object_new_object();
+	struct json_object *item = json_object_new_object();
 
-	json_object_array_add(array, object);
-	return object;
+	json_object_array_add(array, item);
+	return item;
 }
 
 static struct strings installed_names(const struct installer *installer)
@@ -86,7 +86,8 @@ static void report_json(const struct installer *installer, const char *summary)
 	for (size_t i = 0; i < boot->entry_count; i++)
 		put_entry(append_object(array), &boot->entries[i]);
 	array = put_array(object, "changes");
-	for (const struct change *change = installer->changes.first; change; change = change->next) {
+	for (const struct change *change = installer->changes.first; change;
+	     change = change->next) {
 		struct json_object *item = append_object(array);
 
 		put_text(item, "action", change_verb(change));

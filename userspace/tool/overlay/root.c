@@ -242,7 +242,8 @@ int root_write(int root, const char *path, struct blob blob, const char *like)
 	if (parent < 0)
 		return parent;
 	unlinkat(parent, temporary, 0);
-	error = write_new(parent, temporary, blob, stat_below(root, like, &status) ? NULL : &status);
+	error = write_new(parent, temporary, blob,
+			  stat_below(root, like, &status) ? NULL : &status);
 	if (!error && renameat(parent, temporary, parent, path_name(path)))
 		error = -errno;
 	if (error)

@@ -91,7 +91,8 @@ void shell_read(struct shell_variable *variable, const char *file, const char *t
 		*buffer = '\0';
 		text = read_word(variable, text, &word);
 		if (assigns) {
-			memcpy(value, buffer + strlen(assignment), word.length - strlen(assignment) + 1);
+			memcpy(value, buffer + strlen(assignment),
+			       word.length - strlen(assignment) + 1);
 			variable->value = value;
 			variable->file = file;
 			variable->unknown = word.unknown || chained || depth > 0;
