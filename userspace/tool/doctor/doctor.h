@@ -17,7 +17,7 @@
 #define SHOW_LOG	"sudo dmesg | grep -E 'rocket|npu|iommu'"
 
 #define for_each_core(core, mask) \
-	for (unsigned int core = 0; (core) < RKACCEL_MAX_CORES; (core)++) \
+	for (unsigned int (core) = 0; (core) < RKACCEL_MAX_CORES; (core)++) \
 		if (!((mask) >> (core) & 1)) {} else
 
 enum verdict {

@@ -196,8 +196,8 @@ void check_core(struct examination *exam, struct finding *finding)
 	conclude(finding, VERDICT_FAILED, "core %u: %s", core, exam->core_errors[core].text);
 	if (prescribe_low_memory(exam, finding))
 		return;
-	advise(finding, "The fix starts the core afresh. If it fails again, run only the first half "
-			"to work without it, and report this with the output of: " SHOW_LOG);
+	advise(finding, "The fix starts the core afresh. If it fails again, run only the first "
+			"half to work without it, and report this with the output of: " SHOW_LOG);
 	prescribe(finding, "echo %s | sudo tee " PLATFORM "/drivers/rocket/unbind", device.text);
 	prescribe(finding, "echo %s | sudo tee " PLATFORM "/drivers/rocket/bind", device.text);
 }
