@@ -67,8 +67,8 @@ FIXTURE_SETUP(cache)
 	char pid[sizeof("2147483647")];
 	size_t size;
 
-	if (variant->imported && access(UDMABUF_DEVICE, R_OK | W_OK))
-		SKIP(return, "needs " UDMABUF_DEVICE ": %s", strerror(errno));
+	if (variant->imported)
+		NEED_UDMABUF();
 	OPEN_OUR_DRIVER(self->fd);
 	if (mkdir(INSTANCE, S_IRWXU) && errno != EEXIST)
 		SKIP(return, "needs root and tracefs: %s", strerror(errno));

@@ -20,8 +20,7 @@ FIXTURE(foreign) {
 
 FIXTURE_SETUP(foreign)
 {
-	if (access(UDMABUF_DEVICE, R_OK | W_OK))
-		SKIP(return, "needs " UDMABUF_DEVICE ": %s", strerror(errno));
+	NEED_UDMABUF();
 	OPEN_OUR_DRIVER(self->fd);
 	self->queue = queue_create(self->fd, 0);
 	self->product = product_create(self->fd, FRAME_SHAPE, 0);

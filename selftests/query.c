@@ -2,6 +2,7 @@
 /* DEV_QUERY. */
 #include "harness.h"
 #include "job.h"
+#include "sysfs.h"
 
 #define RK3588_VERSION	0x46495245
 #define MIN_CLOCK_HZ	198000000U
@@ -21,6 +22,17 @@ TEST_F(query, info)
 	EXPECT_EQ(RK3588_VERSION, info.hw_version);
 	EXPECT_GE(info.clock_hz, MIN_CLOCK_HZ);
 	EXPECT_LE(info.clock_hz, MAX_CLOCK_HZ);
+}
+
+TEST_F(query, mode)
+{
+	struct drm_rocket_info info = accel_info(self->fd);
+	bool dma32 = !strcmp("Y", file_text("/sys/module/rocket/parameters", "dma32"));
+
+	EXPECT_EQ(dma32, !!(info.features & DRM_ROCKET_FEATURE_DMA32));
+	for_each_core(core, info.core_mask) {
+		EXPECT_EQ(!core_has_iommu(core), !!(info.features & DRM_ROCKET_FEATURE_OWN_TABLES));
+	}
 }
 
 TEST_F(query, limits_are_usable)

@@ -19,6 +19,13 @@ struct bo bo_create(int fd, size_t size)
 	return bo;
 }
 
+int bo_try_create(int fd, uint64_t size)
+{
+	struct drm_rocket_create_bo args = { .size = size };
+
+	return accel_ioctl(fd, DRM_IOCTL_ROCKET_CREATE_BO, &args);
+}
+
 struct bo bo_upload(int fd, const void *data, size_t size)
 {
 	struct bo bo = bo_create(fd, size);

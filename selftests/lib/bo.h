@@ -17,6 +17,8 @@ struct bo {
 };
 
 struct bo bo_create(int fd, size_t size);
+/* The buffer is not mapped, and lasts as long as the file. */
+int bo_try_create(int fd, uint64_t size);
 struct bo bo_upload(int fd, const void *data, size_t size);
 void bo_destroy(struct bo *bo);
 

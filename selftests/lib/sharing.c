@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "sharing.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/udmabuf.h>
 #include <sys/ioctl.h>
@@ -67,4 +68,17 @@ int udmabuf_create(const void *data, size_t size)
 	close(device);
 	close(memory);
 	return dma_buf;
+}
+
+bool udmabuf_is_out_of_reach(void)
+{
+	int fd = accel_open(), dma_buf = udmabuf_create("", 1);
+	uint32_t handle;
+	bool refused = fd >= 0 && drmPrimeFDToHandle(fd, dma_buf, &handle) && errno == ERANGE &&
+		       accel_info(fd).features & DRM_ROCKET_FEATURE_DMA32;
+
+	close(dma_buf);
+	if (fd >= 0)
+		close(fd);
+	return refused;
 }

@@ -18,5 +18,14 @@ struct bo bo_import(int fd, int dma_buf);
 
 /* A dma-buf of another driver, made of ordinary pages. It holds a copy of @data. */
 int udmabuf_create(const void *data, size_t size);
+/* Whether the driver keeps to low memory, and refuses such a dma-buf for lying above it. */
+bool udmabuf_is_out_of_reach(void);
+
+#define NEED_UDMABUF() do { \
+	if (access(UDMABUF_DEVICE, R_OK | W_OK)) \
+		SKIP(return, "needs " UDMABUF_DEVICE ": %s", strerror(errno)); \
+	if (udmabuf_is_out_of_reach()) \
+		SKIP(return, "dma32=1, and ordinary pages lie above 4 GiB"); \
+} while (0)
 
 #endif

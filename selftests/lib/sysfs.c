@@ -50,6 +50,11 @@ const char *core_directory(unsigned int core)
 	return path;
 }
 
+bool core_has_iommu(unsigned int core)
+{
+	return *file_text(core_directory(core), "iommu_group/type");
+}
+
 uint32_t bound_cores(void)
 {
 	uint32_t cores = 0;

@@ -13,6 +13,8 @@ bool file_write(const char *directory, const char *name, const char *text);
 
 /* The core's directory under its driver. Valid until the next call. */
 const char *core_directory(unsigned int core);
+/* Whether the kernel's IOMMU driver has its MMU. */
+bool core_has_iommu(unsigned int core);
 uint32_t bound_cores(void);
 uint32_t suspended_cores(void);
 /* Whether all cores go to sleep within a few seconds. They then forget their registers. */

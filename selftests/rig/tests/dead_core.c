@@ -75,29 +75,37 @@ TEST_F(service, ends_with_the_last_core)
 
 TEST_F(service, survives_an_mmu_that_fails_to_resume_or_attach_once)
 {
-	for (int skip = 0; skip <= 1; skip++) {
+	/* The kernel's driver starts it for each of the two, and ours only to attach. */
+	const unsigned int starts = core_has_iommu(0) ? 2 : 1;
+
+	for (unsigned int skip = 0; skip < starts; skip++) {
 		ASSERT_TRUE(cores_fall_asleep());
-		model_set("fault=deaf-mmu,skip=%d", skip);
+		model_set("fault=deaf-mmu,skip=%u", skip);
 		EXPECT_TRUE(known_answer_passes(self->fd, 0));
 	}
-	EXPECT_EQ(2, counter("faults_injected"));
+	EXPECT_EQ(starts, counter("faults_injected"));
 	EXPECT_TRUE(cores_are_well(ALL_CORES));
 }
 
-TEST_F(service, goes_on_without_a_core_that_does_not_power_up)
+/* With the kernel's IOMMU the core does not power up. With our tables it fails to attach. */
+TEST_F(service, goes_on_without_a_core_whose_mmu_is_deaf)
 {
+	bool powers_up = !core_has_iommu(0);
 	struct job *job = job_create(self->fd);
 
 	ASSERT_TRUE(cores_fall_asleep());
 	model_set("fault=deaf-mmu,core=0,count=always");
-	EXPECT_EQ(-ENODEV, job_submit(job));
+	EXPECT_EQ(powers_up ? 0 : -ENODEV, job_submit(job));
+	EXPECT_EQ(powers_up ? -ENODEV : 0, bo_wait(&job->product.c));
+	EXPECT_EQ(0, counter("kicks"));
 	EXPECT_TRUE(job_passes(job, 0));
 	EXPECT_TRUE(cores_are_well(ALL_CORES & ~1U));
 
 	change_cores("unbind", 1);
-	EXPECT_FALSE(file_write(DRIVER_DIRECTORY, "bind", strrchr(core_directory(0), '/') + 1));
+	EXPECT_EQ(powers_up,
+		  file_write(DRIVER_DIRECTORY, "bind", strrchr(core_directory(0), '/') + 1));
 	model_set("fault=none");
-	change_cores("bind", 1);
+	change_cores("bind", ALL_CORES & ~bound_cores());
 	EXPECT_TRUE(cores_are_well(ALL_CORES));
 }
 

@@ -205,7 +205,9 @@ TEST_F(guard, a_page_freed_before_the_mmu_follows_its_core_to_sleep)
 	EXPECT_NE(0, suspended_cores() & 1U << variant->core);
 	bo_destroy(&job->product.c);
 	neighbours = neighbours_move_in(other, job->product.c.size);
-	EXPECT_STREQ("active", file_text(core_directory(variant->core), MMU_STATE));
+	/* With our own tables, the MMU is no device and sleeps with its core. */
+	EXPECT_STREQ(core_has_iommu(variant->core) ? "active" : "",
+		     file_text(core_directory(variant->core), MMU_STATE));
 
 	EXPECT_TRUE(faults_at(self, job, start_of_c(&job->product)));
 	EXPECT_TRUE(neighbours_are_untouched(&neighbours));

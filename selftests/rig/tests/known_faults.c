@@ -106,7 +106,7 @@ static void expect_an_end(struct __test_metadata *_metadata, int fd, const char 
 	EXPECT_TRUE(cores_fall_asleep());
 }
 
-/* The MMU turns paging on once as it resumes, and again for the job. */
+/* The kernel turns paging on as the MMU resumes, and again for the job; we only for the job. */
 TEST_F(fault, 7_a_failed_resume_ends_the_job)
 {
 	expect_an_end(_metadata, self->fd, "fault=deaf-mmu");
@@ -114,7 +114,8 @@ TEST_F(fault, 7_a_failed_resume_ends_the_job)
 
 TEST_F(fault, 7_a_failed_attach_ends_the_job)
 {
-	expect_an_end(_metadata, self->fd, "fault=deaf-mmu,skip=1");
+	expect_an_end(_metadata, self->fd,
+		      core_has_iommu(0) ? "fault=deaf-mmu,skip=1" : "fault=deaf-mmu");
 }
 
 /* One job for each core, each from a file of its own. */

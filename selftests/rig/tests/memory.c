@@ -13,13 +13,6 @@
 #define BYTES_PER_JOB	256
 #define LONG_TEST_S	600
 
-static int try_create(int fd, uint64_t size)
-{
-	struct drm_rocket_create_bo args = { .size = size };
-
-	return accel_ioctl(fd, DRM_IOCTL_ROCKET_CREATE_BO, &args);
-}
-
 DEVICE_FIXTURE(window, OUR_DRIVER)
 
 /* Moves a product into @bo, with A at @a and C at @c, and runs it. */
@@ -66,17 +59,17 @@ TEST_F_TIMEOUT(window, one_buffer_fills_it, LONG_TEST_S)
 	ASSERT_LT(system.freeram * system.mem_unit, 2 * empty.size);
 
 	ASSERT_GT(empty.largest_hole, (uint64_t)3 * GIB);
-	EXPECT_EQ(-ENOSPC, try_create(self->fd, empty.largest_hole + 1));
-	EXPECT_EQ(-ENOSPC, try_create(self->fd, UINT32_MAX));
+	EXPECT_EQ(-ENOSPC, bo_try_create(self->fd, empty.largest_hole + 1));
+	EXPECT_EQ(-ENOSPC, bo_try_create(self->fd, UINT32_MAX));
 	bo = bo_create(self->fd, empty.largest_hole);
 	EXPECT_EQ(bo.size, bo_info(self->fd, bo.handle).size);
 	EXPECT_EQ(empty.size, accel_window(self->fd).used);
 	EXPECT_EQ(0, accel_window(self->fd).largest_hole);
 
-	EXPECT_EQ(-ENOSPC, try_create(self->fd, 1));
+	EXPECT_EQ(-ENOSPC, bo_try_create(self->fd, 1));
 	EXPECT_NE(0, drmPrimeFDToHandle(self->fd, bo_export(&theirs), &handle));
 	EXPECT_EQ(ENOSPC, errno);
-	EXPECT_EQ(-ENOMEM, try_create(other, empty.size / 2));
+	EXPECT_EQ(-ENOMEM, bo_try_create(other, empty.size / 2));
 
 	EXPECT_TRUE(product_passes_in(&bo, 3 * GIB, 2 * GIB - c_size / 2));
 	EXPECT_TRUE(product_passes_in(&bo, 0, bo.size - c_size));
@@ -148,8 +141,8 @@ TEST_F(cgroup, pays_for_programs_and_queued_jobs)
 TEST_F(cgroup, past_its_limit_a_buffer_fails_and_nobody_is_killed)
 {
 	ASSERT_TRUE(file_write(CGROUP, "memory.max", "12M"));
-	EXPECT_EQ(0, try_create(self->fd, BUFFER_SIZE));
-	EXPECT_EQ(-ENOMEM, try_create(self->fd, BUFFER_SIZE));
+	EXPECT_EQ(0, bo_try_create(self->fd, BUFFER_SIZE));
+	EXPECT_EQ(-ENOMEM, bo_try_create(self->fd, BUFFER_SIZE));
 	EXPECT_EQ(0, statistic(CGROUP "/memory.events", "oom_kill "));
 	EXPECT_EQ((uint64_t)BUFFER_SIZE + getpagesize(), accel_window(self->fd).used);
 	EXPECT_EQ(BUFFER_SIZE, cgroup_charge().buffers);

@@ -44,6 +44,7 @@ static void expect_reports(struct __test_metadata *_metadata, const struct job *
 {
 	struct drm_rocket_queue_status status = queue_status(job->regcmd.fd, queue);
 	const char *dump = dump_text(), *log = new_log_lines();
+	unsigned int own_faults = occurrences(log, "mmu fault: ");
 
 	EXPECT_EQ(1, status.failures);
 	EXPECT_EQ((uint32_t)failure->reason, status.reason);
@@ -55,8 +56,9 @@ static void expect_reports(struct __test_metadata *_metadata, const struct job *
 	EXPECT_EQ(0, bo_wait(&job->product.c));
 
 	ASSERT_EQ(1, occurrences(log, RECORD)) TH_LOG("%s", log);
-	EXPECT_EQ(1, occurrences(log, ";rocket ")) TH_LOG("%s", log);
-	EXPECT_EQ(failure->reason == REASON(MMU_FAULT), occurrences(log, "Page fault"));
+	EXPECT_EQ(1 + own_faults, occurrences(log, ";rocket ")) TH_LOG("%s", log);
+	EXPECT_EQ(failure->reason == REASON(MMU_FAULT),
+		  own_faults + occurrences(log, "Page fault"));
 	EXPECT_EQ(0, occurrences(log, "timed out")) TH_LOG("%s", log);
 	expect_record(_metadata, strstr(log, RECORD), job, failure);
 	expect_record(_metadata, dump, job, failure);
@@ -222,19 +224,29 @@ TEST_F(address, of_an_unmapped_program_if_the_mmu_does_not_retry)
 	model_set("fault_replay=1");
 }
 
-/* The kernel's IOMMU driver logs a bus error but passes none on. */
-TEST_F(address, out_of_reach_is_a_stall)
+/* The kernel's IOMMU driver logs a bus error but passes none on. Ours knows at once. */
+TEST_F(address, out_of_reach_fails_the_job)
 {
+	enum drm_rocket_reason reason = core_has_iommu(0) ? REASON(STALL) : REASON(MMU_FAULT);
 	struct job *job = job_create(self->fd);
 	uint32_t queue = queue_create_ordered(self->fd);
 	int fence;
 
-	model_set("reach_pages=1");
+	if (reason == REASON(STALL)) {
+		model_set("reach_pages=1");
+	} else {
+		/* The driver's own check follows at once, and its page, which is low, must work. */
+		ASSERT_TRUE(job_passes(job, queue));
+		if (counter("highest_page_address") <= UINT32_MAX)
+			SKIP(return, "needs RAM above 4 GiB");
+		clear_counters();
+		model_set("reach_pages=32");
+	}
 	fence = job_start(job, queue);
 	await_kicks(1);
 	model_set("reach_pages=40");
-	EXPECT_EQ(-ETIME, outcome(fence));
-	EXPECT_EQ(REASON(STALL), queue_status(self->fd, queue).reason);
+	EXPECT_EQ(outcomes[reason].error, outcome(fence));
+	EXPECT_EQ((uint32_t)reason, queue_status(self->fd, queue).reason);
 	EXPECT_TRUE(cores_are_well(ALL_CORES));
 }
 
