@@ -168,6 +168,9 @@ test_radxa() {
 	mv "boot/dtbo/$DMA32".dtbo{,.disabled}
 	u_boot_update
 	same '["board"]' "$(query .installed status)"
+	unchanged_by overlay remove typo
+	overlay remove board
+	test -e "boot/dtbo/$DMA32.dtbo.disabled"
 	overlay remove
 	same "managed.list off.dtbo.disabled" "$(cd boot/dtbo && echo *)"
 }
@@ -184,6 +187,8 @@ test_edk2_with_a_tree_on_its_partition() {
 	exits 0 'Config Table Mode' overlay install --with dma32
 	test -e "boot/efi/dtb/overlays/$BOARD/$DMA32.dtbo"
 	edk2_boots disabled
+	mv boot/efi unmounted
+	unchanged_by exits 1 'no EFI partition is mounted' overlay remove
 }
 
 test_edk2_with_its_own_tree() {

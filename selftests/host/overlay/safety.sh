@@ -115,6 +115,7 @@ test_a_record_of_version_1() {
 	put $ENV.rkaccel-backup a=1
 	put "boot/overlay-user/$OURS.dtbo" ""
 	put $MANIFEST '{ "version": 1, "method": "armbian", "checksum": "ed9ed282c45f76f4",
+		"backup_checksum": "e650e41904922b36",
 		"files": [ "/boot/overlay-user/rkaccel-0-rk3588-rock-5b-npu.dtbo" ],
 		"directories": [ "/boot/overlay-user" ] }'
 	rm -r boot/dtb
@@ -135,6 +136,28 @@ test_a_record_that_is_newer_or_damaged_or_lost() {
 	overlay remove
 	holds $ENV "verbosity=1\n${FDTFILE}user_overlays=mine\n"
 	same "" "$(find . -name '*rkaccel*')"
+}
+
+test_a_backup_from_before_an_upgrade_is_not_restored() {
+	local label="label a\nlinux /boot/new\nfdt /$TREE\n"
+
+	extlinux
+	overlay install
+	put $CONF "$label"
+	mkdir $CONF.rkaccel-backup.rkaccel-new
+	exits 1 'cannot write .*backup' overlay install
+	put $CONF "${label}fdtoverlays /boot/dtbo/$OURS.dtbo\n"
+	overlay remove
+	holds $CONF "$label"
+}
+
+test_status_notices_an_overlay_that_is_not_listed() {
+	armbian
+	overlay install --with dma32
+	echo user_overlays=other >>$ENV
+	exits 0 "no boot entry lists 'dma32'" overlay status
+	overlay install
+	env_boots disabled
 }
 
 test_each_write_is_synced_before_and_after_its_rename() {

@@ -19,6 +19,18 @@ static enum status survey(struct installer *installer)
 	return status;
 }
 
+static void note_unlisted(struct boot *boot, const struct overlay *overlay)
+{
+	for_each_entry(entry, boot) {
+		struct strings stems = words_stems(&entry->overlays);
+
+		if (strings_have(&stems, overlay->stem))
+			return;
+	}
+	boot_note(boot, pool_format("no boot entry lists '%s' any more; install mends that",
+				    overlay->name));
+}
+
 enum status overlay_status(struct installer *installer)
 {
 	struct boot *boot = &installer->boot;
@@ -32,6 +44,8 @@ enum status overlay_status(struct installer *installer)
 		usable += !entry->problem;
 		ready += !entry->problem && tree_npu_ready(&entry->facts);
 	}
+	for (const struct overlay *overlay = installer->installed; overlay; overlay = overlay->next)
+		note_unlisted(boot, overlay);
 	if (ready < usable)
 		installer->summary = "The NPU needs an overlay: rkaccel overlay install";
 	else if (usable < boot->entry_count)
@@ -181,7 +195,7 @@ enum status overlay_install(struct installer *installer)
 	if (wanted)
 		overlay_plan_install(installer, wanted);
 	else
-		overlay_plan_removal(installer, NULL);
+		overlay_plan_removal(installer, &(struct strings){ 0 });
 	installer->summary = installer->changes.first ? "Installed. Reboot for it to take effect." :
 							"Installed already; nothing to change.";
 	return STATUS_OK;
@@ -190,7 +204,8 @@ enum status overlay_install(struct installer *installer)
 enum status overlay_remove(struct installer *installer)
 {
 	struct boot *boot = &installer->boot;
-	struct overlay *kept = NULL;
+	bool any = !installer->names.count;
+	struct strings known;
 	enum status status;
 
 	installer->summary = "Nothing to remove.";
@@ -206,13 +221,15 @@ enum status overlay_remove(struct installer *installer)
 	}
 	overlay_find_installed(installer);
 
-	for (const struct overlay *overlay = installer->installed; overlay; overlay = overlay->next)
-		if (installer->names.count && !strings_have(&installer->names, overlay->name))
-			catalogue_insert(&kept, overlay);
-	for_each_string(name, &installer->names)
-		if (!catalogue_find(installer->installed, name))
+	known = overlay_names_on_record(installer);
+	for_each_string(name, &installer->names) {
+		if (strings_have(&known, name))
+			any = true;
+		else
 			boot_note(boot, pool_format("'%s' is not installed", name));
-	overlay_plan_removal(installer, kept);
+	}
+	if (any)
+		overlay_plan_removal(installer, &installer->names);
 	if (installer->changes.first)
 		installer->summary = "Removed. Reboot for it to take effect.";
 	return STATUS_OK;

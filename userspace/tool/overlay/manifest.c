@@ -34,6 +34,7 @@ static bool read_fields(struct json_object *object, struct manifest *manifest)
 	manifest->method = boot_method_named(string_of(json_object_object_get(object, "method")) ?: "");
 	manifest->board = string_of(json_object_object_get(object, "board"));
 	manifest->checksum = string_of(json_object_object_get(object, "checksum"));
+	manifest->backup_checksum = string_of(json_object_object_get(object, "backup_checksum"));
 	if (!manifest->method ||
 	    !read_paths(json_object_object_get(object, "files"), &manifest->files) ||
 	    !read_paths(json_object_object_get(object, "directories"), &manifest->directories))
@@ -96,6 +97,7 @@ const char *manifest_text(const struct manifest *manifest)
 	add_string(object, "method", manifest->method->name);
 	add_string(object, "board", manifest->board);
 	add_string(object, "checksum", manifest->checksum);
+	add_string(object, "backup_checksum", manifest->backup_checksum);
 	add_paths(object, "files", &manifest->files);
 	add_paths(object, "directories", &manifest->directories);
 	text = pool_format("%s\n", json_object_to_json_string_ext(object, style));

@@ -16,6 +16,8 @@ struct manifest {
 	const char *board;
 	/* Of the method's file as we wrote it, with our words taken out again; or NULL. */
 	const char *checksum;
+	/* Of the backup that belongs to it: an interruption can leave an older one. */
+	const char *backup_checksum;
 	/* What we made, and so may delete. Parents come before their children. */
 	struct strings files;
 	struct strings directories;

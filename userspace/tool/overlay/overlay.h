@@ -28,6 +28,8 @@ struct installer {
 
 /* Fills in @files and @installed. */
 void overlay_find_installed(struct installer *installer);
+/* The names of those in @files, also if they are turned off or gone. */
+struct strings overlay_names_on_record(const struct installer *installer);
 
 /* These plan the changes and word the summary. None of them writes. */
 enum status overlay_status(struct installer *installer);
@@ -36,8 +38,8 @@ enum status overlay_remove(struct installer *installer);
 
 /* Plans the way from the present files to @wanted, whose paths are set. */
 void overlay_plan_install(struct installer *installer, struct overlay *wanted);
-/* Plans the removal of all but @kept. */
-void overlay_plan_removal(struct installer *installer, struct overlay *kept);
+/* Plans the removal of the overlays in @names, or of all if that is empty. */
+void overlay_plan_removal(struct installer *installer, const struct strings *names);
 
 void overlay_report(const struct installer *installer);
 

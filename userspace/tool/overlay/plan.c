@@ -87,14 +87,19 @@ static const char *without_ours(const struct boot *boot, const char *text)
 	return boot->method->drop(boot, text, NULL);
 }
 
+static bool has_checksum(const char *text, const char *checksum)
+{
+	return text && checksum && !strcmp(checksum, manifest_checksum(text));
+}
+
 /* Whether nothing but our own words has changed since the backup. */
 static bool backup_is_current(const struct installer *installer)
 {
 	const struct boot *boot = &installer->boot;
-	const char *recorded = installer->manifest.checksum;
+	const char *rest = without_ours(boot, boot->text);
 
-	return boot->backup && recorded && strcmp(boot->text, without_ours(boot, boot->text)) &&
-	       !strcmp(recorded, manifest_checksum(without_ours(boot, boot->text)));
+	return strcmp(boot->text, rest) && has_checksum(rest, installer->manifest.checksum) &&
+	       has_checksum(boot->backup, installer->manifest.backup_checksum);
 }
 
 /* Returns the method's file with @stems in it, and settles the backup and its checksum. */
@@ -112,6 +117,7 @@ static const char *edited_config(struct installer *installer, const struct strin
 	else
 		return text;
 	installer->manifest.checksum = manifest_checksum(without_ours(boot, text));
+	installer->manifest.backup_checksum = manifest_checksum(boot->backup);
 	return text;
 }
 
@@ -179,24 +185,59 @@ static void plan_forgetting(struct installer *installer)
 		changes_remove_directory(changes, directories->item[i]);
 }
 
-void overlay_plan_removal(struct installer *installer, struct overlay *kept)
+static const char *when_enabled(const char *path)
+{
+	return has_suffix(path, DISABLED) ? pool_slice(path, strlen(path) - strlen(DISABLED)) : path;
+}
+
+struct strings overlay_names_on_record(const struct installer *installer)
+{
+	struct strings names = { 0 };
+
+	for_each_string(path, &installer->files)
+		if (word_is_ours(path))
+			strings_add(&names, overlay_name(when_enabled(path)));
+	return names;
+}
+
+static bool stays(const struct strings *names, const char *name)
+{
+	return names->count && !strings_have(names, name);
+}
+
+void overlay_plan_removal(struct installer *installer, const struct strings *names)
 {
 	struct boot *boot = &installer->boot;
 	struct changes *changes = &installer->changes;
-	bool fragment = kept && root_has_file(boot->root, U_BOOT_MENU_FRAGMENT);
-	struct strings stems = stems_of(kept), files = files_of(kept, fragment);
+	struct strings stems = { 0 }, files = { 0 };
+	struct overlay *kept = NULL;
+
+	for_each_string(path, &installer->files) {
+		if (!word_is_ours(path) || !root_has_file(boot->root, path) ||
+		    !stays(names, overlay_name(when_enabled(path))))
+			continue;
+		strings_add(&files, path);
+		strings_add(&stems, path_stem(when_enabled(path)));
+	}
+	strings_sort(&stems);
 
 	if (boot->text)
 		changes_edit(changes, boot->method->config,
-			     !kept && backup_is_current(installer) ? boot->backup :
+			     !stems.count && backup_is_current(installer) ? boot->backup :
 			     boot->method->drop(boot, boot->text, &stems));
-	if (fragment)
+	if (stems.count && root_has_file(boot->root, U_BOOT_MENU_FRAGMENT)) {
 		changes_write_text(changes, U_BOOT_MENU_FRAGMENT, u_boot_menu_fragment(&stems),
 				   U_BOOT_MENU_FRAGMENT);
+		strings_add(&files, U_BOOT_MENU_FRAGMENT);
+	}
 	delete_all_but(installer, &files);
-	if (kept)
+	if (stems.count)
 		record(installer, files);
 	else
 		plan_forgetting(installer);
+
+	for (const struct overlay *overlay = installer->installed; overlay; overlay = overlay->next)
+		if (stays(names, overlay->name))
+			catalogue_insert(&kept, overlay);
 	installer->installed = kept;
 }
