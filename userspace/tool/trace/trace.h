@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: MIT */
+/* The sub-commands of rkaccel trace. @argv starts with the sub-command's name. */
+#ifndef TRACE_TRACE_H
+#define TRACE_TRACE_H
+
+#include "../tool.h"
+
+#endif
