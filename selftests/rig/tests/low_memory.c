@@ -7,7 +7,7 @@
 
 #include "load.h"
 
-#define MIB		(1U << 20)
+#define MIB		(1L << 20)
 #define FOUR_GIB	(1ULL << 32)
 #define BYSTANDER_SIZE	(32 * MIB)
 #define LARGEST_BUFFER	(64 * MIB)
@@ -70,7 +70,7 @@ TEST_F_TIMEOUT(low, running_out_gives_enomem_and_kills_nobody, LONG_TEST_S)
 	taken = accel_window(hog).used;
 	ASSERT_EQ(0, sysinfo(&system));
 	TH_LOG("%ju MiB taken, %ju MiB free", taken / MIB, system.freeram * system.mem_unit / MIB);
-	EXPECT_GT(taken, LARGEST_BUFFER);
+	EXPECT_GT(taken, (uint64_t)LARGEST_BUFFER);
 	EXPECT_GT(system.freeram * system.mem_unit, taken);
 
 	/* New tables and the driver's programs need low memory too. */
