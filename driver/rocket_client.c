@@ -2,6 +2,7 @@
 
 #include <drm/drm_device.h>
 #include <drm/drm_file.h>
+#include <drm/drm_print.h>
 
 #include "rocket_client.h"
 #include "rocket_compat.h"
@@ -42,6 +43,8 @@ int rocket_client_open(struct drm_device *drm, struct drm_file *file)
 	kref_init(&client->ref);
 	client->npu = npu;
 	client->id = file->client_id;
+	client->owner.pid = task_tgid_nr(current);
+	get_task_comm(client->owner.name, current->group_leader);
 	INIT_LIST_HEAD(&client->orphans);
 	xa_init_flags(&client->queues, XA_FLAGS_ALLOC1);
 
@@ -94,6 +97,35 @@ void rocket_client_close(struct drm_device *drm, struct drm_file *file)
 	rocket_queue_put(client->submit_queue);
 
 	rocket_client_put(client);
+}
+
+static u64 busy_ns_on(struct rocket_client *client, struct rocket_core *core)
+{
+	u64 busy_ns;
+
+	spin_lock_irq(&core->lock);
+	busy_ns = client->busy_ns[core->index];
+	if (core->job && core->job->client == client)
+		busy_ns += ktime_sub(ktime_get(), core->job_start);
+	spin_unlock_irq(&core->lock);
+
+	return busy_ns;
+}
+
+/* The keys are those proposed for the mainline driver. */
+void rocket_client_show_fdinfo(struct drm_printer *out, struct drm_file *file)
+{
+	struct rocket_client *client = file->driver_priv;
+	u32 cores = rocket_npu_cores_in_service(client->npu);
+	u64 busy_ns = 0;
+
+	for (unsigned int i = 0; i < DRM_ROCKET_MAX_CORES; i++)
+		busy_ns += busy_ns_on(client, &client->npu->cores[i]);
+
+	drm_printf(out, "drm-engine-npu:\t%llu ns\n", busy_ns);
+	/* Readers divide by it, so it may not be 0. */
+	drm_printf(out, "drm-engine-capacity-npu:\t%u\n", (u32)hweight32(cores) ?: 1);
+	drm_show_memory_stats(out, file);
 }
 
 /* Counts one more unfinished job against the file's limits. */

@@ -6,10 +6,13 @@
 #include <linux/kref.h>
 #include <linux/xarray.h>
 
+#include "rocket_accel.h"
+#include "rocket_job.h"
 #include "rocket_pool.h"
 
 struct drm_device;
 struct drm_file;
+struct drm_printer;
 
 struct rocket_client {
 	/* Held by the file and by each queue. */
@@ -17,6 +20,7 @@ struct rocket_client {
 	struct rocket_npu *npu;
 	/* As drm-client-id in fdinfo. */
 	u64 id;
+	struct rocket_owner owner;
 	struct rocket_vm *vm;
 	struct rocket_pool pool;
 	/* Mappings that were open when the file closed with jobs unfinished. */
@@ -30,6 +34,8 @@ struct rocket_client {
 
 	atomic_t queued_jobs;
 	atomic_t queued_tasks;
+	/* Of the jobs that have ended. Each is under its core's lock. */
+	u64 busy_ns[DRM_ROCKET_MAX_CORES];
 };
 
 static inline void rocket_client_get(struct rocket_client *client)
@@ -41,6 +47,7 @@ void rocket_client_put(struct rocket_client *client);
 
 int rocket_client_open(struct drm_device *drm, struct drm_file *file);
 void rocket_client_close(struct drm_device *drm, struct drm_file *file);
+void rocket_client_show_fdinfo(struct drm_printer *out, struct drm_file *file);
 
 int rocket_client_charge(struct rocket_client *client, u32 tasks);
 void rocket_client_uncharge(struct rocket_client *client, u32 tasks);

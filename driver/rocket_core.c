@@ -6,16 +6,18 @@
 #include <linux/regulator/consumer.h>
 #include <linux/units.h>
 
+#include "program/registers.h"
+#include "rocket_dump.h"
 #include "rocket_npu.h"
 #include "rocket_pc.h"
 #include "rocket_power.h"
 #include "rocket_recovery.h"
 #include "rocket_sched.h"
-#include "rocket_trace.h"
 #include "rocket_translation.h"
 #include "rocket_vm.h"
 
 #define RESET_PULSE_US	10
+#define OUTER_BLOCKS_BYTES	(ROCKET_PPU_RDMA + BIT(ROCKET_BLOCK_SHIFT) - ROCKET_DPU)
 
 static const char *const clock_names[ROCKET_CORE_CLOCKS] = { "npu", "aclk", "hclk", "pclk" };
 static const char *const reset_names[ROCKET_CORE_RESETS] = { "srst_a", "srst_h" };
@@ -35,14 +37,25 @@ int rocket_core_init(struct rocket_core *core, struct rocket_npu *npu, unsigned 
 	init_waitqueue_head(&core->idle);
 	rocket_recovery_init(core);
 
+	core->dump = rocket_dump_create();
+	if (!core->dump)
+		return -ENOMEM;
+
+	ret = -ENOMEM;
 	core->wq = alloc_ordered_workqueue("%s", WQ_MEM_RECLAIM, core->name);
 	if (!core->wq)
-		return -ENOMEM;
+		goto err_destroy_dump;
 
 	ret = rocket_sched_init(core);
 	if (ret)
-		destroy_workqueue(core->wq);
+		goto err_destroy_wq;
 
+	return 0;
+
+err_destroy_wq:
+	destroy_workqueue(core->wq);
+err_destroy_dump:
+	rocket_dump_destroy(core->dump);
 	return ret;
 }
 
@@ -51,6 +64,7 @@ void rocket_core_fini(struct rocket_core *core)
 	drm_sched_fini(&core->sched);
 	cancel_delayed_work_sync(&core->watchdog);
 	destroy_workqueue(core->wq);
+	rocket_dump_destroy(core->dump);
 }
 
 static int map_block(struct platform_device *pdev, const char *name, void __iomem **block)
@@ -60,6 +74,16 @@ static int map_block(struct platform_device *pdev, const char *name, void __iome
 	return PTR_ERR_OR_ZERO(*block);
 }
 
+/* Mapped, but read only with snapshot_all_blocks. */
+static int map_outer_blocks(struct rocket_core *core, struct platform_device *pdev)
+{
+	struct resource *pc = platform_get_resource_byname(pdev, IORESOURCE_MEM, "pc");
+
+	core->outer_blocks = devm_ioremap(&pdev->dev, pc->start + ROCKET_DPU, OUTER_BLOCKS_BYTES);
+
+	return core->outer_blocks ? 0 : -ENOMEM;
+}
+
 static int get_resources(struct rocket_core *core, struct platform_device *pdev)
 {
 	bool owns_mmu = core->npu->translation == &rocket_own_tables;
@@ -67,7 +91,8 @@ static int get_resources(struct rocket_core *core, struct platform_device *pdev)
 	int ret, irq;
 
 	ret = rocket_mmu_init(&core->mmu, dev, owns_mmu) ?: map_block(pdev, "pc", &core->pc) ?:
-	      map_block(pdev, "cna", &core->cna) ?: map_block(pdev, "core", &core->mac);
+	      map_block(pdev, "cna", &core->cna) ?: map_block(pdev, "core", &core->mac) ?:
+	      map_outer_blocks(core, pdev);
 	if (ret)
 		return ret;
 
@@ -194,7 +219,7 @@ void rocket_core_reset(struct rocket_core *core)
 {
 	lockdep_assert_held(&core->hw_lock);
 
-	trace_rocket_reset(core->index);
+	rocket_event_reset(core);
 	/* The MMU's handler, too, must not be running. */
 	disable_irq(core->irq);
 	rocket_pc_set_accessible(core, false);
@@ -214,5 +239,19 @@ void rocket_core_reset(struct rocket_core *core)
 
 	spin_lock_irq(&core->lock);
 	core->stats.resets++;
+	core->last_job = (struct rocket_job_summary){};
 	spin_unlock_irq(&core->lock);
+}
+
+struct drm_rocket_core_stats rocket_core_stats(struct rocket_core *core)
+{
+	struct drm_rocket_core_stats stats;
+
+	spin_lock_irq(&core->lock);
+	stats = core->stats;
+	if (core->job)
+		stats.busy_ns += ktime_sub(ktime_get(), core->job_start);
+	spin_unlock_irq(&core->lock);
+
+	return stats;
 }

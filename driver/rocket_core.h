@@ -8,6 +8,7 @@
 #include <linux/reset.h>
 
 #include "rocket_accel.h"
+#include "rocket_event.h"
 #include "rocket_health.h"
 #include "rocket_job.h"
 #include "rocket_mmu.h"
@@ -19,6 +20,7 @@
 #define ROCKET_UNKNOWN_CLIENT	U64_MAX
 
 struct platform_device;
+struct rocket_dump;
 struct rocket_vm;
 
 struct rocket_core {
@@ -33,6 +35,7 @@ struct rocket_core {
 	struct work_struct recovery;
 	u64 fence_context;
 	u64 fence_seqno;
+	struct rocket_dump *dump;
 
 	/* Set while bound, under rocket_npu.bind_lock. */
 	struct device *dev;
@@ -42,9 +45,13 @@ struct rocket_core {
 	void __iomem *pc;
 	void __iomem *cna;
 	void __iomem *mac;
+	/* From the DPU to the PPU's RDMA, which the device tree leaves out. */
+	void __iomem *outer_blocks;
 	struct clk_bulk_data clocks[ROCKET_CORE_CLOCKS];
 	struct reset_control_bulk_data resets[ROCKET_CORE_RESETS];
 	struct rocket_health health;
+	/* Debugfs keeps it powered. */
+	bool held;
 
 	/*
 	 * Held to start a job, reset the core or change its address space. Runtime suspend takes
@@ -78,6 +85,9 @@ struct rocket_core {
 	bool silenced;
 	struct drm_rocket_core_stats stats;
 	wait_queue_head_t idle;
+	/* The last job since a reset, or all zero. */
+	struct rocket_job_summary last_job;
+	struct rocket_history history;
 };
 
 int rocket_core_init(struct rocket_core *core, struct rocket_npu *npu, unsigned int index);
@@ -89,5 +99,6 @@ void rocket_core_unbind(struct rocket_core *core);
 int rocket_core_attach(struct rocket_core *core, struct rocket_vm *vm);
 void rocket_core_detach(struct rocket_core *core);
 void rocket_core_reset(struct rocket_core *core);
+struct drm_rocket_core_stats rocket_core_stats(struct rocket_core *core);
 
 #endif

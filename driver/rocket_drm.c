@@ -28,13 +28,18 @@ static const struct drm_ioctl_desc rocket_ioctls[] = {
 	DRM_IOCTL_DEF_DRV(ROCKET_BO_SYNC, rocket_ioctl_bo_sync, 0),
 };
 
-DEFINE_DRM_ACCEL_FOPS(rocket_fops);
+static const struct file_operations rocket_fops = {
+	.owner = THIS_MODULE,
+	DRM_ACCEL_FOPS,
+	.show_fdinfo = drm_show_fdinfo,
+};
 
 static const struct drm_driver rocket_drm_driver = {
 	.driver_features = DRIVER_COMPUTE_ACCEL | DRIVER_GEM | DRIVER_SYNCOBJ |
 			   DRIVER_SYNCOBJ_TIMELINE,
 	.open = rocket_client_open,
 	.postclose = rocket_client_close,
+	.show_fdinfo = rocket_client_show_fdinfo,
 	.gem_create_object = rocket_gem_create_object,
 	.gem_prime_import_sg_table = drm_gem_shmem_prime_import_sg_table,
 	.ioctls = rocket_ioctls,

@@ -1,17 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The module and its platform driver. */
 
+#include <linux/debugfs.h>
 #include <linux/module.h>
 #include <linux/of.h>
 #include <linux/platform_device.h>
 
+#include "rocket_debugfs.h"
 #include "rocket_fence.h"
 #include "rocket_npu.h"
 #include "rocket_params.h"
 #include "rocket_power.h"
+#include "rocket_vendor_load.h"
 
 static struct platform_device *npu_device;
 static struct rocket_npu *npu;
+static struct dentry *debugfs;
 
 static int rocket_probe(struct platform_device *pdev)
 {
@@ -66,6 +70,8 @@ static int __init rocket_init(void)
 	if (ret)
 		goto err_destroy;
 
+	debugfs = rocket_debugfs_create(npu);
+	rocket_vendor_load_watch(npu);
 	return 0;
 
 err_destroy:
@@ -80,6 +86,8 @@ module_init(rocket_init);
 
 static void __exit rocket_exit(void)
 {
+	rocket_vendor_load_watch(NULL);
+	debugfs_remove(debugfs);
 	platform_driver_unregister(&rocket_driver);
 	rocket_npu_destroy(npu);
 	platform_device_unregister(npu_device);
@@ -89,4 +97,4 @@ module_exit(rocket_exit);
 
 MODULE_DESCRIPTION("rkaccel driver for the Rockchip RK3588 NPU");
 MODULE_LICENSE("GPL");
-MODULE_VERSION("1.0.0");
+MODULE_VERSION(ROCKET_VERSION);

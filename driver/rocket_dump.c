@@ -1,105 +1,112 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
+#include <linux/ctype.h>
 #include <linux/devcoredump.h>
-#include <linux/io.h>
 #include <linux/seq_buf.h>
 #include <linux/vmalloc.h>
 
 #include "program/registers.h"
-#include "rocket_compat.h"
 #include "rocket_dump.h"
+#include "rocket_event_text.h"
 #include "rocket_npu.h"
 
 #define DUMP_VERSION	1
-#define DUMP_BYTES	SZ_4K
-#define RECORD_BYTES	256
+#define DUMP_BYTES	SZ_128K
+#define RECORD_BYTES	512
 
-/* Only what the device tree describes: reading some other pages locks up the SoC. */
-static const struct {
-	const char *name;
-	u32 offset;
-} registers[] = {
-	{ "pc_operation_enable", ROCKET_PC_OPERATION_ENABLE },
-	{ "pc_base_address", ROCKET_PC_BASE_ADDRESS },
-	{ "pc_register_amounts", ROCKET_PC_REGISTER_AMOUNTS },
-	{ "pc_interrupt_mask", ROCKET_PC_INTERRUPT_MASK },
-	{ "pc_interrupt_status", ROCKET_PC_INTERRUPT_STATUS },
-	{ "pc_interrupt_raw_status", ROCKET_PC_INTERRUPT_RAW_STATUS },
-	{ "pc_task_con", ROCKET_PC_TASK_CON },
-	{ "pc_task_dma_base_addr", ROCKET_PC_TASK_DMA_BASE_ADDR },
-	{ "pc_task_status", ROCKET_PC_TASK_STATUS },
-	{ "cna_s_status", ROCKET_CNA + ROCKET_S_STATUS },
-	{ "cna_s_pointer", ROCKET_CNA + ROCKET_S_POINTER },
-	{ "core_s_status", ROCKET_CORE + ROCKET_S_STATUS },
-	{ "core_s_pointer", ROCKET_CORE + ROCKET_S_POINTER },
-};
+#define LOGGED_EVENTS		16U
+#define LOGGED_HISTORIES	3
 
-static_assert(ARRAY_SIZE(registers) == ROCKET_SNAPSHOT_REGISTERS);
-
-struct rocket_dump {
-	struct work_struct work;
-	struct device *dev;
-	struct rocket_snapshot snapshot;
-};
-
-static u32 read_register(struct rocket_core *core, u32 offset)
+struct rocket_failure rocket_dump_snapshot(struct rocket_core *core)
 {
-	if (offset >= ROCKET_CORE)
-		return readl(core->mac + offset - ROCKET_CORE);
-	if (offset >= ROCKET_CNA)
-		return readl(core->cna + offset - ROCKET_CNA);
+	struct rocket_snapshot *snapshot = &core->dump->latest;
 
-	return readl(core->pc + offset);
-}
-
-static u32 saved_register(const struct rocket_snapshot *snapshot, u32 offset)
-{
-	unsigned int i = 0;
-
-	while (registers[i].offset != offset)
-		i++;
-
-	return snapshot->registers[i];
-}
-
-void rocket_dump_snapshot(struct rocket_core *core, struct rocket_snapshot *snapshot)
-{
-	u32 counter;
-
+	lockdep_assert_held(&core->hw_lock);
 	lockdep_assert_held(&core->lock);
 
-	*snapshot = (struct rocket_snapshot){ .failure = core->failure, .core = core->index };
-	for (unsigned int i = 0; i < ARRAY_SIZE(registers); i++)
-		snapshot->registers[i] = read_register(core, registers[i].offset);
+	memset(snapshot, 0, offsetof(struct rocket_snapshot, events));
+	snapshot->failure = core->failure;
+	snapshot->core = core->index;
+	snapshot->previous = core->last_job;
+	rocket_status_read(core, &snapshot->registers);
 
-	if (!core->job)
-		return;
+	if (core->job) {
+		u32 counter = snapshot->registers.task_status & ROCKET_PC_TASK_COUNT_MASK;
 
-	snapshot->client = core->job->client_id;
-	snapshot->job = core->job->id;
-	snapshot->job_tasks = core->job->tasks;
-	snapshot->elapsed_ms = ktime_ms_delta(ktime_get(), core->job_start);
-	snapshot->kick = *core->kick;
+		rocket_job_summarise(core->job, &snapshot->job);
+		snapshot->kick = *core->kick;
+		snapshot->elapsed_ms = ktime_ms_delta(ktime_get(), core->job_start);
+		snapshot->failure.task = core->tasks_done + min(counter, core->kick->tasks - 1U);
+	}
 
-	counter = saved_register(snapshot, ROCKET_PC_TASK_STATUS) & ROCKET_PC_TASK_COUNT_MASK;
-	snapshot->failure.task = core->tasks_done + min(counter, core->kick->tasks - 1U);
+	rocket_event_fault(core, &snapshot->failure);
+	snapshot->seq = core->history.last_seq;
+	rocket_event_registers(core, "fault", &snapshot->registers);
+	snapshot->bank_count = rocket_mmu_read_status(&core->mmu, snapshot->mmu);
+	for (unsigned int i = 0; i < snapshot->bank_count; i++)
+		rocket_event_mmu(core, &snapshot->mmu[i]);
+
+	snapshot->event_count = rocket_history_copy(core, snapshot->events);
+	snapshot->time = ktime_get();
+	return snapshot->failure;
+}
+
+/* A process chooses its own name, which must not pass for another key or line. */
+static void print_name(struct seq_buf *out, const char *key, const char *name)
+{
+	seq_buf_printf(out, "%s=%s", key, *name ? "" : "-");
+	for (; *name; name++)
+		seq_buf_putc(out, isascii(*name) && isgraph(*name) && *name != '=' ? *name : '_');
 }
 
 /* The same key=value pairs make the log's line and the dump's head. */
 static void print_record(struct seq_buf *out, const struct rocket_snapshot *snapshot, char end)
 {
+	const struct rocket_job_summary *job = &snapshot->job, *previous = &snapshot->previous;
 	const struct rocket_failure *failure = &snapshot->failure;
 
 	seq_buf_printf(out, "reason=%s%c", rocket_reason_name(failure->reason), end);
 	seq_buf_printf(out, "core=%u%c", snapshot->core, end);
-	seq_buf_printf(out, "client=%llu%c", snapshot->client, end);
-	seq_buf_printf(out, "job=%llu%c", snapshot->job, end);
+	seq_buf_printf(out, "client=%llu%c", job->client, end);
+	seq_buf_printf(out, "job=%llu%c", job->id, end);
 	seq_buf_printf(out, "task=%u%c", failure->task, end);
-	seq_buf_printf(out, "tasks=%u%c", snapshot->job_tasks, end);
+	seq_buf_printf(out, "tasks=%u%c", job->tasks, end);
 	seq_buf_printf(out, "address=0x%llx%c", failure->address, end);
 	seq_buf_printf(out, "regcmd=0x%x%c", snapshot->kick.regcmd, end);
 	seq_buf_printf(out, "words=%u%c", snapshot->kick.words, end);
 	seq_buf_printf(out, "elapsed_ms=%u%c", snapshot->elapsed_ms, end);
+	seq_buf_printf(out, "raw=0x%x%c", snapshot->registers.raw, end);
+	seq_buf_printf(out, "mask=0x%x%c", snapshot->kick.done_mask, end);
+	seq_buf_printf(out, "seq=%u%c", snapshot->seq, end);
+	seq_buf_printf(out, "pid=%d%c", job->owner.pid, end);
+	print_name(out, "comm", job->owner.name);
+	seq_buf_printf(out, "%cprevious_client=%llu%c", end, previous->client, end);
+	seq_buf_printf(out, "previous_job=%llu%c", previous->id, end);
+	seq_buf_printf(out, "previous_regcmd=0x%x%c", previous->regcmd, end);
+	seq_buf_printf(out, "previous_words=%u%c", previous->words, end);
+	seq_buf_printf(out, "previous_tasks=%u%c", previous->tasks, end);
+	print_name(out, "previous_comm", previous->owner.name);
+	seq_buf_putc(out, '\n');
+}
+
+#define PRINT_MEMBER(name, dump_name, offset) \
+	seq_buf_printf(out, #dump_name "=0x%08x\n", snapshot->registers.name);
+
+static void print_dump(struct seq_buf *out, const struct rocket_snapshot *snapshot)
+{
+	seq_buf_printf(out, "rocket_dump=%u\n", DUMP_VERSION);
+	print_record(out, snapshot, '\n');
+	ROCKET_STATUS_REGISTERS(PRINT_MEMBER)
+	for (unsigned int i = 0; i < snapshot->bank_count; i++)
+		rocket_mmu_print_status(out, &snapshot->mmu[i]);
+
+	for (unsigned int i = 0; i < snapshot->event_count; i++) {
+		seq_buf_puts(out, "event=");
+		rocket_event_print_past(out, &snapshot->events[i], snapshot->time);
+		seq_buf_putc(out, '\n');
+	}
+
+	rocket_listing_print(out, &snapshot->listing);
 }
 
 static void dump_work(struct work_struct *work)
@@ -110,34 +117,72 @@ static void dump_work(struct work_struct *work)
 
 	if (text) {
 		seq_buf_init(&out, text, DUMP_BYTES);
-		seq_buf_printf(&out, "rocket_dump=%u\n", DUMP_VERSION);
-		print_record(&out, &dump->snapshot, '\n');
-		for (unsigned int i = 0; i < ARRAY_SIZE(registers); i++)
-			seq_buf_printf(&out, "%s=0x%08x\n", registers[i].name,
-				       dump->snapshot.registers[i]);
+		print_dump(&out, &dump->saved);
 		dev_coredumpv(dump->dev, text, seq_buf_used(&out), GFP_KERNEL);
 	}
 
-	put_device(dump->dev);
-	kfree(dump);
+	put_device(xchg(&dump->dev, NULL));
 }
 
-/* A fence waits for this, so the dump is made elsewhere, and not at all if memory is short. */
-void rocket_dump_report(struct rocket_core *core, const struct rocket_snapshot *snapshot)
+static noinline_for_stack void log_record(struct device *dev,
+					  const struct rocket_snapshot *snapshot)
 {
 	DECLARE_SEQ_BUF(record, RECORD_BYTES);
-	struct rocket_dump *dump;
 
 	print_record(&record, snapshot, ' ');
-	dev_err_ratelimited(core->dev, "job failed: %sraw=0x%x\n", seq_buf_str(&record),
-			    saved_register(snapshot, ROCKET_PC_INTERRUPT_RAW_STATUS));
+	dev_err_ratelimited(dev, "job failed: %s", seq_buf_str(&record));
+}
 
-	dump = kzalloc_obj(*dump, GFP_NOWAIT);
-	if (!dump)
+/* At a level that consoles skip, but that dmesg and the journal keep. */
+static noinline_for_stack void log_history(struct device *dev,
+					   const struct rocket_snapshot *snapshot)
+{
+	static DEFINE_RATELIMIT_STATE(limit, DEFAULT_RATELIMIT_INTERVAL, LOGGED_HISTORIES);
+	unsigned int count = snapshot->event_count;
+
+	if (!__ratelimit(&limit))
 		return;
 
+	for (unsigned int i = count - min(count, LOGGED_EVENTS); i < count; i++) {
+		DECLARE_SEQ_BUF(line, ROCKET_EVENT_TEXT_BYTES);
+
+		rocket_event_print_past(&line, &snapshot->events[i], snapshot->time);
+		dev_printk(KERN_DEBUG, dev, "history: %s\n", seq_buf_str(&line));
+	}
+}
+
+/* Of the last snapshot, whose job was @job. A fence waits for this, so the dump is made later. */
+void rocket_dump_report(struct rocket_core *core, const struct rocket_job *job)
+{
+	struct rocket_dump *dump = core->dump;
+
+	lockdep_assert_held(&core->hw_lock);
+
+	log_record(core->dev, &dump->latest);
+	log_history(core->dev, &dump->latest);
+
+	/* Only a core's first dump is kept anyway. Pairs with the xchg() that ends dump_work(). */
+	if (smp_load_acquire(&dump->dev))
+		return;
+
+	dump->saved = dump->latest;
+	rocket_listing_take(&dump->saved.listing, job, dump->saved.failure.task);
 	dump->dev = get_device(core->dev);
-	dump->snapshot = *snapshot;
-	INIT_WORK(&dump->work, dump_work);
 	queue_work(core->npu->release_wq, &dump->work);
+}
+
+struct rocket_dump *rocket_dump_create(void)
+{
+	struct rocket_dump *dump = kvzalloc(sizeof(*dump), GFP_KERNEL);
+
+	if (dump)
+		INIT_WORK(&dump->work, dump_work);
+
+	return dump;
+}
+
+void rocket_dump_destroy(struct rocket_dump *dump)
+{
+	flush_work(&dump->work);
+	kvfree(dump);
 }

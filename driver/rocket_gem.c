@@ -29,6 +29,12 @@ static void rocket_gem_close(struct drm_gem_object *object, struct drm_file *fil
 	rocket_mapping_close(to_rocket_bo(object), client->vm, keep ? &client->orphans : NULL);
 }
 
+/* A buffer has its pages for as long as it has a handle. */
+static enum drm_gem_object_status rocket_gem_status(struct drm_gem_object *object)
+{
+	return DRM_GEM_OBJECT_RESIDENT;
+}
+
 static const struct drm_gem_object_funcs rocket_gem_funcs = {
 	.open = rocket_gem_open,
 	.close = rocket_gem_close,
@@ -40,6 +46,7 @@ static const struct drm_gem_object_funcs rocket_gem_funcs = {
 	.vmap = drm_gem_shmem_object_vmap,
 	.vunmap = drm_gem_shmem_object_vunmap,
 	.mmap = drm_gem_shmem_object_mmap,
+	.status = rocket_gem_status,
 	.vm_ops = &drm_gem_shmem_vm_ops,
 };
 

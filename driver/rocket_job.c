@@ -5,7 +5,6 @@
 #include "rocket_npu.h"
 #include "rocket_power.h"
 #include "rocket_queue.h"
-#include "rocket_trace.h"
 #include "rocket_work.h"
 
 static_assert(offsetof(struct rocket_job, done) == 0);
@@ -66,7 +65,7 @@ struct rocket_job *rocket_job_create(struct rocket_work *work, struct rocket_cor
 
 	job->core = core;
 	job->tasks = tasks;
-	job->client_id = client->id;
+	job->client = client;
 	job->id = atomic64_inc_return(&core->npu->last_job_id);
 	rocket_work_add_job(work, job);
 	return job;
@@ -107,7 +106,7 @@ struct dma_fence *rocket_job_arm_fence(struct rocket_job *job)
 /* Before any fence signals, so that whoever has waited finds room for the next job. */
 static void release_resources(struct rocket_job *job)
 {
-	struct rocket_client *client = job->work->queue->client;
+	struct rocket_client *client = job->client;
 
 	if (job->regcmds)
 		rocket_pool_free(&client->pool, job->regcmds, job->tasks);
@@ -120,7 +119,7 @@ void rocket_job_end(struct rocket_job *job, const struct rocket_failure *failure
 {
 	enum drm_rocket_reason reason = failure ? failure->reason : DRM_ROCKET_REASON_NONE;
 
-	trace_rocket_done(job, reason);
+	rocket_event_done(job, reason);
 	if (failure)
 		rocket_queue_record_failure(job->work->queue, job->core->index, failure);
 	release_resources(job);
@@ -141,6 +140,16 @@ void rocket_job_free(struct rocket_job *job)
 		dma_fence_put(&job->done);
 	else
 		kfree(job);
+}
+
+void rocket_job_summarise(const struct rocket_job *job, struct rocket_job_summary *summary)
+{
+	summary->client = job->client->id;
+	summary->id = job->id;
+	summary->tasks = job->tasks;
+	summary->regcmd = job->kicks[0].regcmd;
+	summary->words = job->kicks[0].words;
+	summary->owner = job->client->owner;
 }
 
 /* For a job of a refused batch. */

@@ -5,9 +5,11 @@
 
 #include <drm/gpu_scheduler.h>
 #include <linux/dma-fence.h>
+#include <linux/sched.h>
 
 #include "rocket_accel.h"
 
+struct rocket_client;
 struct rocket_core;
 struct rocket_work;
 
@@ -25,6 +27,23 @@ struct rocket_failure {
 	u64 address;
 };
 
+/* The process that opened a file. */
+struct rocket_owner {
+	pid_t pid;
+	char name[TASK_COMM_LEN];
+};
+
+/* What tells a job from others once it is gone. */
+struct rocket_job_summary {
+	u64 client;
+	u64 id;
+	u32 tasks;
+	/* Of its first task. */
+	u32 regcmd;
+	u32 words;
+	struct rocket_owner owner;
+};
+
 struct rocket_job {
 	/* For the scheduler alone. First, since freeing it frees a job that has started. */
 	struct dma_fence done;
@@ -36,9 +55,9 @@ struct rocket_job {
 	/* In its work's list until that is ready, then in its lane's. */
 	struct list_head link;
 	struct rocket_work *work;
+	struct rocket_client *client;
 	struct rocket_core *core;
 	u64 id;
-	u64 client_id;
 
 	struct rocket_kick *kicks;
 	u32 kick_count;
@@ -52,6 +71,7 @@ struct dma_fence *rocket_job_arm_fence(struct rocket_job *job);
 void rocket_job_end(struct rocket_job *job, const struct rocket_failure *failure);
 void rocket_job_free(struct rocket_job *job);
 void rocket_job_discard(struct rocket_job *job);
+void rocket_job_summarise(const struct rocket_job *job, struct rocket_job_summary *summary);
 
 int rocket_reason_errno(enum drm_rocket_reason reason);
 const char *rocket_reason_name(enum drm_rocket_reason reason);

@@ -8,6 +8,7 @@
 #include <linux/iopoll.h>
 #include <linux/mm.h>
 #include <linux/of_address.h>
+#include <linux/seq_buf.h>
 #include <linux/string_choices.h>
 
 #include "rocket_core.h"
@@ -22,6 +23,7 @@
 #define MMU_COMMAND		0x08
 #define MMU_FAULT_ADDRESS	0x0c
 #define MMU_FORGET_LINE		0x10
+#define MMU_IRQ_RAW		0x14
 #define MMU_IRQ_CLEAR		0x18
 #define MMU_IRQ_MASK		0x1c
 #define MMU_IRQ_STATUS		0x20
@@ -252,6 +254,29 @@ bool rocket_mmu_handle_faults(struct rocket_core *core)
 			faulted |= handle_bank(core, *bank);
 
 	return faulted;
+}
+
+/* Returns the number of banks. */
+unsigned int rocket_mmu_read_status(struct rocket_mmu *mmu, struct rocket_mmu_status *banks)
+{
+	for (unsigned int i = 0; i < mmu->bank_count; i++)
+		banks[i] = (struct rocket_mmu_status){
+			.bank = i,
+			.directory = readl(mmu->banks[i] + MMU_DIRECTORY),
+			.status = readl(mmu->banks[i] + MMU_STATUS),
+			.fault_address = readl(mmu->banks[i] + MMU_FAULT_ADDRESS),
+			.raw = readl(mmu->banks[i] + MMU_IRQ_RAW),
+		};
+
+	return mmu->bank_count;
+}
+
+void rocket_mmu_print_status(struct seq_buf *out, const struct rocket_mmu_status *bank)
+{
+	seq_buf_printf(out, "mmu%u_directory=0x%08x\n", bank->bank, bank->directory);
+	seq_buf_printf(out, "mmu%u_status=0x%08x\n", bank->bank, bank->status);
+	seq_buf_printf(out, "mmu%u_fault_address=0x%08x\n", bank->bank, bank->fault_address);
+	seq_buf_printf(out, "mmu%u_raw=0x%08x\n", bank->bank, bank->raw);
 }
 
 /* Asks the hardware, since the IOMMU API does not say where its tables are. Paging is on. */

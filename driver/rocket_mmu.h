@@ -26,6 +26,7 @@
 struct device;
 struct device_node;
 struct rocket_core;
+struct seq_buf;
 
 /* Powered, clocked and reset with its core. */
 struct rocket_mmu {
@@ -34,6 +35,14 @@ struct rocket_mmu {
 	unsigned int bank_count;
 	/* Otherwise the kernel's driver has it, and this one only reads. */
 	bool owned;
+};
+
+struct rocket_mmu_status {
+	u32 bank;
+	u32 directory;
+	u32 status;
+	u32 fault_address;
+	u32 raw;
 };
 
 /* Both levels, and the register that names the directory, hold addresses in this form. */
@@ -56,6 +65,8 @@ void rocket_mmu_disable(struct rocket_core *core);
 void rocket_mmu_forget(struct rocket_mmu *mmu, u32 address, size_t size);
 bool rocket_mmu_handle_faults(struct rocket_core *core);
 
+unsigned int rocket_mmu_read_status(struct rocket_mmu *mmu, struct rocket_mmu_status *banks);
+void rocket_mmu_print_status(struct seq_buf *out, const struct rocket_mmu_status *bank);
 phys_addr_t rocket_mmu_highest_table(struct rocket_mmu *mmu);
 
 #endif

@@ -27,7 +27,7 @@ struct rocket_npu *rocket_npu_create(struct device *dev)
 		return ERR_PTR(ret);
 	dma_set_max_seg_size(dev, UINT_MAX);
 
-	npu = kzalloc_obj(*npu, GFP_KERNEL);
+	npu = kvzalloc(sizeof(*npu), GFP_KERNEL);
 	if (!npu)
 		return ERR_PTR(-ENOMEM);
 
@@ -61,7 +61,7 @@ err_fini_cores:
 err_free_guard:
 	dma_free_coherent(dev, PAGE_SIZE, npu->guard_page, npu->guard_dma);
 err_free:
-	kfree(npu);
+	kvfree(npu);
 	return ERR_PTR(ret);
 }
 
@@ -73,7 +73,7 @@ void rocket_npu_destroy(struct rocket_npu *npu)
 		rocket_core_fini(&npu->cores[i]);
 	destroy_workqueue(npu->release_wq);
 	dma_free_coherent(npu->dev, PAGE_SIZE, npu->guard_page, npu->guard_dma);
-	kfree(npu);
+	kvfree(npu);
 }
 
 /* A core's number goes into its registers, so it follows the address and not the probe order. */

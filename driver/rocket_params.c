@@ -10,6 +10,7 @@
 #define MIN_TIMEOUT_MS	10
 #define MAX_TIMEOUT_MS	600000
 #define MIN_REACH_BITS	32
+#define MAX_LOG_BURST	100000
 
 struct rocket_params rocket_params = {
 	.stall_timeout_ms = 2000,
@@ -17,6 +18,7 @@ struct rocket_params rocket_params = {
 	.chain_tasks = 64,
 	.column_tiles = true,
 	.split_cores = true,
+	.trace_log_burst = 100,
 };
 
 static int set_timeout(const char *text, const struct kernel_param *param)
@@ -39,6 +41,13 @@ static int set_reach(const char *text, const struct kernel_param *param)
 }
 
 static const struct kernel_param_ops reach_ops = { .set = set_reach, .get = param_get_uint };
+
+static int set_burst(const char *text, const struct kernel_param *param)
+{
+	return param_set_uint_minmax(text, param, 1, MAX_LOG_BURST);
+}
+
+static const struct kernel_param_ops burst_ops = { .set = set_burst, .get = param_get_uint };
 
 static const char *const isolation_names[] = {
 	[ROCKET_ISOLATION_NONE] = "none",
@@ -108,3 +117,15 @@ MODULE_PARM_DESC(wide_a_pitch, "Experiment: let a matmul task read part of each 
 
 module_param_named(chain_integer, rocket_params.chain_integer, bool, 0644);
 MODULE_PARM_DESC(chain_integer, "Experiment: chain int8 matmul tasks too (off)");
+
+module_param_named(trace_registers, rocket_params.trace_registers, bool, 0644);
+MODULE_PARM_DESC(trace_registers, "Trace the status registers at each commit and interrupt (off)");
+
+module_param_named(trace_log, rocket_params.trace_log, bool, 0644);
+MODULE_PARM_DESC(trace_log, "Mirror trace events to the kernel's log (off)");
+
+module_param_cb(trace_log_burst, &burst_ops, &rocket_params.trace_log_burst, 0644);
+MODULE_PARM_DESC(trace_log_burst, "Most mirrored lines in five seconds (100)");
+
+module_param_named(snapshot_all_blocks, rocket_params.snapshot_all_blocks, bool, 0644);
+MODULE_PARM_DESC(snapshot_all_blocks, "Experiment: snapshots read the DPU, PPU and RDMAs too (off)");

@@ -33,6 +33,10 @@ struct rocket_params {
 	bool split_cores;
 	bool wide_a_pitch;
 	bool chain_integer;
+	bool trace_registers;
+	bool trace_log;
+	unsigned int trace_log_burst;
+	bool snapshot_all_blocks;
 
 	/* Fixed once the module has loaded. */
 	bool dma32;

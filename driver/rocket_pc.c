@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
+#include <linux/device.h>
 #include <linux/iopoll.h>
 
 #include "program/registers.h"
+#include "rocket_client.h"
 #include "rocket_core.h"
+#include "rocket_params.h"
 #include "rocket_pc.h"
 #include "rocket_recovery.h"
-#include "rocket_trace.h"
 
 #define IRQ_DMA_ERROR	(ROCKET_IRQ_DMA_READ_ERROR | ROCKET_IRQ_DMA_WRITE_ERROR)
 /* The bits above these have no known meaning, and healthy cores show them. */
@@ -15,6 +17,8 @@
 
 #define POLL_PERIOD_US	20
 #define POLL_TIMEOUT_US	10000
+/* For an interrupt that is on its way just as the watchdog looks. */
+#define IRQ_GRACE_US	500
 
 static u32 pc_read(struct rocket_core *core, u32 offset)
 {
@@ -35,7 +39,7 @@ static void write_pointers(struct rocket_core *core, u32 extra_bits)
 	writel(value | extra_bits, core->mac + ROCKET_S_POINTER);
 }
 
-/* The sequence, in this order, that both the mainline and the vendor's driver use. */
+/* With arm(), the sequence, in this order, that both the mainline and the vendor's driver use. */
 static void program(struct rocket_core *core, const struct rocket_kick *kick, u32 interrupts)
 {
 	write_pointers(core, 0);
@@ -46,6 +50,10 @@ static void program(struct rocket_core *core, const struct rocket_kick *kick, u3
 	pc_write(core, ROCKET_PC_TASK_CON, ROCKET_PC_TASK_RESERVED | ROCKET_PC_TASK_COUNT_CLEAR |
 		 ROCKET_PC_TASK_PREFETCH | kick->tasks);
 	pc_write(core, ROCKET_PC_TASK_DMA_BASE_ADDR, 0);
+}
+
+static void arm(struct rocket_core *core)
+{
 	pc_write(core, ROCKET_PC_OPERATION_ENABLE, ROCKET_PC_OP_EN);
 }
 
@@ -82,8 +90,17 @@ void rocket_pc_clear_pointers(struct rocket_core *core)
 	spin_unlock_irq(&core->lock);
 }
 
+static noinline void record_registers(struct rocket_core *core, const char *stage)
+{
+	struct rocket_status registers;
+
+	rocket_status_read(core, &registers);
+	rocket_event_registers(core, stage, &registers);
+}
+
 static void commit(struct rocket_core *core, ktime_t now)
 {
+	bool detail = READ_ONCE(rocket_params.trace_registers);
 	const struct rocket_kick *kick = core->kick;
 
 	lockdep_assert_held(&core->lock);
@@ -92,8 +109,16 @@ static void commit(struct rocket_core *core, ktime_t now)
 	core->task_counter = 0;
 	core->stats.commits++;
 	core->stats.tasks += kick->tasks;
-	trace_rocket_commit(core);
+	rocket_event_commit(core, now);
+
+	if (detail)
+		record_registers(core, "before");
 	program(core, kick, kick->done_mask);
+	if (detail)
+		record_registers(core, "programmed");
+	arm(core);
+	if (detail)
+		record_registers(core, "armed");
 }
 
 void rocket_pc_start_job(struct rocket_core *core, struct rocket_job *job)
@@ -109,7 +134,7 @@ void rocket_pc_start_job(struct rocket_core *core, struct rocket_job *job)
 }
 
 /* The core has stopped working on its job. The caller ends it, after dropping the lock. */
-struct rocket_job *rocket_pc_take_job(struct rocket_core *core)
+struct rocket_job *rocket_pc_take_job(struct rocket_core *core, ktime_t now)
 {
 	struct rocket_job *job = core->job;
 
@@ -118,7 +143,9 @@ struct rocket_job *rocket_pc_take_job(struct rocket_core *core)
 	if (!job)
 		return NULL;
 
-	core->stats.busy_ns += ktime_sub(ktime_get(), core->job_start);
+	core->stats.busy_ns += ktime_sub(now, core->job_start);
+	job->client->busy_ns[core->index] += ktime_sub(now, core->job_start);
+	rocket_job_summarise(job, &core->last_job);
 	core->stats.jobs++;
 	WRITE_ONCE(core->job, NULL);
 	if (wq_has_sleeper(&core->idle))
@@ -127,11 +154,37 @@ struct rocket_job *rocket_pc_take_job(struct rocket_core *core)
 	return job;
 }
 
+static bool ends_kick(struct rocket_core *core, u32 raw)
+{
+	return core->job && (raw & core->kick->done_mask);
+}
+
+static const char *interrupt_kind(struct rocket_core *core, u32 raw, bool polled)
+{
+	if (raw & IRQ_DMA_ERROR)
+		return "error";
+	if (!ends_kick(core, raw))
+		return "spurious";
+	if (core->failure.reason)
+		return "late";
+
+	return polled ? "lost" : "valid";
+}
+
+static void record_interrupt(struct rocket_core *core, ktime_t now, u32 raw, bool polled)
+{
+	rocket_event_irq(core, now, raw, interrupt_kind(core, raw, polled));
+	if (READ_ONCE(rocket_params.trace_registers))
+		record_registers(core, "irq");
+}
+
 /* Acts on the events in @raw. Returns the job if that was its end. */
-static struct rocket_job *handle_events(struct rocket_core *core, u32 raw)
+static struct rocket_job *handle_events(struct rocket_core *core, u32 raw, bool polled)
 {
 	struct rocket_job *job = core->job;
+	ktime_t now = ktime_get();
 
+	record_interrupt(core, now, raw, polled);
 	if (job && (raw & IRQ_DMA_ERROR))
 		rocket_recovery_request(core, DRM_ROCKET_REASON_DMA_ERROR, 0);
 
@@ -142,18 +195,42 @@ static struct rocket_job *handle_events(struct rocket_core *core, u32 raw)
 	}
 
 	/* A register program can unmask other events. */
-	if (!job || !(raw & core->kick->done_mask)) {
+	if (!ends_kick(core, raw)) {
 		pc_write(core, ROCKET_PC_INTERRUPT_CLEAR, raw & IRQ_EVENTS);
 		return NULL;
 	}
 
+	if (polled)
+		dev_warn_ratelimited(core->dev, "interrupt lost: core=%u client=%llu job=%llu task=%u raw=0x%x mask=0x%x seq=%u\n",
+				     core->index, job->client->id, job->id, core->tasks_done, raw,
+				     core->kick->done_mask, core->history.last_seq);
+
 	acknowledge(core);
 	core->tasks_done += core->kick->tasks;
 	if (++core->kick == job->kicks + job->kick_count)
-		return rocket_pc_take_job(core);
+		return rocket_pc_take_job(core, now);
 
-	commit(core, ktime_get());
+	commit(core, now);
 	return NULL;
+}
+
+/* Returns whether the core or its MMU had anything to say. */
+static bool serve_interrupt(struct rocket_core *core, struct rocket_job **ended)
+{
+	/* In this order, so that a job which faulted before it ended cannot end well. */
+	u32 raw = pc_read(core, ROCKET_PC_INTERRUPT_RAW_STATUS);
+	bool faulted = rocket_mmu_handle_faults(core);
+
+	if (raw & IRQ_EVENTS) {
+		core->stats.interrupts++;
+		*ended = handle_events(core, raw, false);
+		return true;
+	}
+
+	if (!core->failure.reason)
+		record_interrupt(core, ktime_get(), raw, false);
+
+	return faulted;
 }
 
 irqreturn_t rocket_pc_interrupt(int irq, void *data)
@@ -161,49 +238,64 @@ irqreturn_t rocket_pc_interrupt(int irq, void *data)
 	struct rocket_core *core = data;
 	struct rocket_job *ended = NULL;
 	unsigned long flags;
-	bool faulted = false;
-	u32 raw = 0;
+	bool handled;
 
 	spin_lock_irqsave(&core->lock, flags);
-	if (core->accessible) {
-		/* In this order, so that a job which faulted before it ended cannot end well. */
-		raw = pc_read(core, ROCKET_PC_INTERRUPT_RAW_STATUS);
-		faulted = rocket_mmu_handle_faults(core);
-	}
-	if (raw & IRQ_EVENTS) {
-		core->stats.interrupts++;
-		trace_rocket_irq(core, raw);
-		ended = handle_events(core, raw);
-	}
+	handled = core->accessible && serve_interrupt(core, &ended);
 	spin_unlock_irqrestore(&core->lock, flags);
 
 	if (ended)
 		rocket_job_end(ended, NULL);
 
-	return IRQ_RETVAL(faulted || (raw & IRQ_EVENTS));
+	return IRQ_RETVAL(handled);
 }
 
-static struct rocket_job *poll_job(struct rocket_core *core)
+static void note_progress(struct rocket_core *core)
 {
 	u32 counter = pc_read(core, ROCKET_PC_TASK_STATUS) & ROCKET_PC_TASK_COUNT_MASK;
-	u32 raw = pc_read(core, ROCKET_PC_INTERRUPT_RAW_STATUS);
 
-	rocket_mmu_handle_faults(core);
 	if (counter > core->task_counter && counter < core->kick->tasks) {
 		core->task_counter = counter;
 		core->last_progress = ktime_get();
 	}
+}
 
-	return raw & (core->kick->done_mask | IRQ_DMA_ERROR) ? handle_events(core, raw) : NULL;
+/* Returns the status if it calls for action, else 0. */
+static u32 unserved_events(struct rocket_core *core)
+{
+	u32 raw;
+
+	if (!core->job)
+		return 0;
+
+	note_progress(core);
+	raw = pc_read(core, ROCKET_PC_INTERRUPT_RAW_STATUS);
+	rocket_mmu_handle_faults(core);
+
+	return ends_kick(core, raw) || (raw & IRQ_DMA_ERROR) ? raw : 0;
 }
 
 /* Finds what raises no interrupt: progress within a chain, a DMA error, or a lost completion. */
 void rocket_pc_poll(struct rocket_core *core)
 {
-	struct rocket_job *ended;
+	struct rocket_job *ended = NULL;
+	u64 commits;
+	u32 raw;
 
 	spin_lock_irq(&core->lock);
-	ended = core->job ? poll_job(core) : NULL;
+	raw = unserved_events(core);
+	commits = core->stats.commits;
+	spin_unlock_irq(&core->lock);
+
+	if (!raw)
+		return;
+
+	fsleep(IRQ_GRACE_US);
+
+	spin_lock_irq(&core->lock);
+	raw = core->stats.commits == commits ? unserved_events(core) : 0;
+	if (raw)
+		ended = handle_events(core, raw, true);
 	spin_unlock_irq(&core->lock);
 
 	if (ended)
@@ -219,6 +311,7 @@ int rocket_pc_run_polled(struct rocket_core *core, const struct rocket_kick *kic
 	lockdep_assert_held(&core->hw_lock);
 
 	program(core, kick, 0);
+	arm(core);
 	ret = readl_poll_timeout(core->pc + ROCKET_PC_INTERRUPT_RAW_STATUS, raw,
 				 raw & kick->done_mask, POLL_PERIOD_US, POLL_TIMEOUT_US);
 	acknowledge(core);

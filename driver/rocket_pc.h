@@ -15,7 +15,7 @@ void rocket_pc_set_accessible(struct rocket_core *core, bool accessible);
 void rocket_pc_clear_pointers(struct rocket_core *core);
 
 void rocket_pc_start_job(struct rocket_core *core, struct rocket_job *job);
-struct rocket_job *rocket_pc_take_job(struct rocket_core *core);
+struct rocket_job *rocket_pc_take_job(struct rocket_core *core, ktime_t now);
 irqreturn_t rocket_pc_interrupt(int irq, void *data);
 void rocket_pc_poll(struct rocket_core *core);
 

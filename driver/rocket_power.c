@@ -14,7 +14,6 @@
 #include "rocket_pc.h"
 #include "rocket_power.h"
 #include "rocket_recovery.h"
-#include "rocket_trace.h"
 
 /* Spans the gaps in a stream of video frames. Sysfs has it as power/autosuspend_delay_ms. */
 #define AUTOSUSPEND_DELAY_MS	50
@@ -30,7 +29,7 @@ static int rocket_runtime_resume(struct device *dev)
 		return ret;
 
 	rocket_pc_set_accessible(core, true);
-	trace_rocket_power(core->index, true);
+	rocket_event_power(core, true);
 	return 0;
 }
 
@@ -51,7 +50,7 @@ static int rocket_runtime_suspend(struct device *dev)
 	}
 
 	clk_bulk_disable_unprepare(ROCKET_CORE_CLOCKS, core->clocks);
-	trace_rocket_power(core->index, false);
+	rocket_event_power(core, false);
 	return 0;
 }
 
@@ -144,6 +143,10 @@ void rocket_power_fini(struct rocket_core *core)
 	core->power_managed = false;
 	spin_unlock_irq(&core->lock);
 
+	if (core->held)
+		pm_runtime_put_noidle(core->dev);
+	WRITE_ONCE(core->held, false);
+
 	pm_runtime_dont_use_autosuspend(core->dev);
 	pm_runtime_disable(core->dev);
 
@@ -151,6 +154,28 @@ void rocket_power_fini(struct rocket_core *core)
 	if (!pm_runtime_status_suspended(core->dev))
 		rocket_runtime_suspend(core->dev);
 	pm_runtime_set_suspended(core->dev);
+}
+
+/* Apart from the jobs' reference, so that a held core does not look busy. Unbinding ends it. */
+int rocket_power_hold(struct rocket_core *core, bool hold)
+{
+	int ret = 0;
+
+	guard(mutex)(&core->npu->bind_lock);
+
+	if (core->held == hold)
+		return 0;
+	if (!core->dev)
+		return -ENODEV;
+
+	if (hold)
+		ret = resume_and_get(core);
+	else
+		pm_runtime_put_autosuspend(core->dev);
+	if (!ret)
+		WRITE_ONCE(core->held, hold);
+
+	return ret;
 }
 
 static bool join_users(struct rocket_core *core)

@@ -62,15 +62,6 @@ static void query_limits(struct drm_rocket_limits *limits)
 	};
 }
 
-static void query_core(struct rocket_core *core, struct drm_rocket_core_stats *stats)
-{
-	spin_lock_irq(&core->lock);
-	*stats = core->stats;
-	if (core->job)
-		stats->busy_ns += ktime_sub(ktime_get(), core->job_start);
-	spin_unlock_irq(&core->lock);
-}
-
 int rocket_ioctl_dev_query(struct drm_device *drm, void *data, struct drm_file *file)
 {
 	struct rocket_client *client = file->driver_priv;
@@ -96,7 +87,7 @@ int rocket_ioctl_dev_query(struct drm_device *drm, void *data, struct drm_file *
 		args->size = sizeof(answer.window);
 		break;
 	case DRM_ROCKET_QUERY_CORE:
-		query_core(&client->npu->cores[args->index], &answer.core);
+		answer.core = rocket_core_stats(&client->npu->cores[args->index]);
 		args->size = sizeof(answer.core);
 		break;
 	default:

@@ -12,7 +12,6 @@
 #include "rocket_params.h"
 #include "rocket_pc.h"
 #include "rocket_recovery.h"
-#include "rocket_trace.h"
 
 #define WATCHDOG_PERIOD_MS	50
 #define RESETS_BEFORE_GIVING_UP	3
@@ -118,7 +117,7 @@ static void count_failure(struct drm_rocket_core_stats *stats, enum drm_rocket_r
 /* Carries out the pending request, if there is one. */
 void rocket_recovery_run(struct rocket_core *core)
 {
-	struct rocket_snapshot snapshot;
+	struct rocket_failure failure;
 	struct rocket_job *job;
 
 	lockdep_assert_held(&core->hw_lock);
@@ -133,19 +132,18 @@ void rocket_recovery_run(struct rocket_core *core)
 	}
 
 	spin_lock_irq(&core->lock);
-	rocket_dump_snapshot(core, &snapshot);
+	failure = rocket_dump_snapshot(core);
 	count_failure(&core->stats, core->failure.reason);
-	job = rocket_pc_take_job(core);
+	job = rocket_pc_take_job(core, ktime_get());
 	spin_unlock_irq(&core->lock);
 
-	trace_rocket_fault(&snapshot);
-	if (snapshot.failure.reason != DRM_ROCKET_REASON_CORE_LOST)
-		rocket_dump_report(core, &snapshot);
+	if (failure.reason != DRM_ROCKET_REASON_CORE_LOST)
+		rocket_dump_report(core, job);
 
 	/* The fence must not signal while the core can still write. */
 	rocket_recovery_restart(core);
 	if (job)
-		rocket_job_end(job, &snapshot.failure);
+		rocket_job_end(job, &failure);
 }
 
 static void recovery_work(struct work_struct *work)

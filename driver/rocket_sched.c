@@ -56,7 +56,7 @@ static struct dma_fence *start_job(struct rocket_core *core, struct rocket_job *
 
 	guard(mutex)(&core->hw_lock);
 
-	if (!prepare_core(core, job->work->queue->client))
+	if (!prepare_core(core, job->client))
 		return NULL;
 
 	cookie = dma_fence_begin_signalling();

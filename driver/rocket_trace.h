@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Trace events. Their names and fields are ABI; none of them reads a register. */
+/* Tracepoints. Their names, fields and the order of their text are ABI: only append. */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM rocket
 
@@ -8,132 +8,162 @@
 
 #include <linux/tracepoint.h>
 
-#include "rocket_core.h"
-#include "rocket_dump.h"
+#include "rocket_event.h"
+
+#define ROCKET_COMMON_FIELDS \
+	__field(u64, client) __field(u64, job) __field(u32, core) __field(u32, task) \
+	__field(u32, seq)
+
+#define ROCKET_ASSIGN_COMMON \
+	(__entry->client = event->client, __entry->job = event->job, __entry->core = event->core, \
+	 __entry->task = event->task, __entry->seq = event->seq)
 
 DECLARE_EVENT_CLASS(rocket_job_event,
-		    TP_PROTO(const struct rocket_job *job),
-		    TP_ARGS(job),
-		    TP_STRUCT__entry(__field(u64, client)
-				     __field(u64, job)
-				     __field(u32, core)
-				     __field(u32, tasks)),
-		    TP_fast_assign(__entry->client = job->client_id;
-				   __entry->job = job->id;
-				   __entry->core = job->core->index;
-				   __entry->tasks = job->tasks;),
-		    TP_printk("core=%u client=%llu job=%llu tasks=%u",
-			      __entry->core, __entry->client, __entry->job, __entry->tasks)
+		    TP_PROTO(const struct rocket_event *event),
+		    TP_ARGS(event),
+		    TP_STRUCT__entry(ROCKET_COMMON_FIELDS
+				     __field(u32, tasks)
+				     __field(pid_t, pid)),
+		    TP_fast_assign(ROCKET_ASSIGN_COMMON;
+				   __entry->tasks = event->queued.tasks;
+				   __entry->pid = event->queued.pid;),
+		    TP_printk("core=%u client=%llu job=%llu tasks=%u task=%u seq=%u pid=%d",
+			      __entry->core, __entry->client, __entry->job, __entry->tasks,
+			      __entry->task, __entry->seq, __entry->pid)
 );
 
 /* The ioctl has accepted the job. */
 DEFINE_EVENT(rocket_job_event, rocket_submit,
-	     TP_PROTO(const struct rocket_job *job),
-	     TP_ARGS(job)
+	     TP_PROTO(const struct rocket_event *event),
+	     TP_ARGS(event)
 );
 
 /* Its dependencies have ended, and it waits for its core. */
 DEFINE_EVENT(rocket_job_event, rocket_ready,
-	     TP_PROTO(const struct rocket_job *job),
-	     TP_ARGS(job)
+	     TP_PROTO(const struct rocket_event *event),
+	     TP_ARGS(event)
 );
 
 TRACE_EVENT(rocket_commit,
-	    TP_PROTO(const struct rocket_core *core),
-	    TP_ARGS(core),
-	    TP_STRUCT__entry(__field(u64, client)
-			     __field(u64, job)
-			     __field(u32, core)
-			     __field(u32, task)
+	    TP_PROTO(const struct rocket_event *event),
+	    TP_ARGS(event),
+	    TP_STRUCT__entry(ROCKET_COMMON_FIELDS
 			     __field(u32, tasks)
 			     __field(u32, regcmd)
 			     __field(u32, words)
 			     __field(u32, mask)),
-	    TP_fast_assign(__entry->client = core->job->client_id;
-			   __entry->job = core->job->id;
-			   __entry->core = core->index;
-			   __entry->task = core->tasks_done;
-			   __entry->tasks = core->kick->tasks;
-			   __entry->regcmd = core->kick->regcmd;
-			   __entry->words = core->kick->words;
-			   __entry->mask = core->kick->done_mask;),
-	    TP_printk("core=%u client=%llu job=%llu task=%u tasks=%u regcmd=0x%x words=%u mask=0x%x",
+	    TP_fast_assign(ROCKET_ASSIGN_COMMON;
+			   __entry->tasks = event->commit.tasks;
+			   __entry->regcmd = event->commit.regcmd;
+			   __entry->words = event->commit.words;
+			   __entry->mask = event->commit.done_mask;),
+	    TP_printk("core=%u client=%llu job=%llu task=%u tasks=%u regcmd=0x%x words=%u mask=0x%x seq=%u",
 		      __entry->core, __entry->client, __entry->job, __entry->task, __entry->tasks,
-		      __entry->regcmd, __entry->words, __entry->mask)
+		      __entry->regcmd, __entry->words, __entry->mask, __entry->seq)
 );
 
-/* The task is the first of the commit. All but the core and the status are 0 on an idle core. */
+/* The task is the first of the commit. */
 TRACE_EVENT(rocket_irq,
-	    TP_PROTO(const struct rocket_core *core, u32 raw),
-	    TP_ARGS(core, raw),
-	    TP_STRUCT__entry(__field(u64, client)
-			     __field(u64, job)
-			     __field(u32, core)
-			     __field(u32, task)
+	    TP_PROTO(const struct rocket_event *event),
+	    TP_ARGS(event),
+	    TP_STRUCT__entry(ROCKET_COMMON_FIELDS
 			     __field(u32, raw)
-			     __field(u32, mask)),
-	    TP_fast_assign(__entry->client = core->job ? core->job->client_id : 0;
-			   __entry->job = core->job ? core->job->id : 0;
-			   __entry->core = core->index;
-			   __entry->task = core->job ? core->tasks_done : 0;
-			   __entry->raw = raw;
-			   __entry->mask = core->job ? core->kick->done_mask : 0;),
-	    TP_printk("core=%u client=%llu job=%llu task=%u raw=0x%x mask=0x%x",
+			     __field(u32, mask)
+			     __string(kind, event->word)),
+	    TP_fast_assign(ROCKET_ASSIGN_COMMON;
+			   __entry->raw = event->irq.raw;
+			   __entry->mask = event->irq.mask;
+			   __assign_str(kind);),
+	    TP_printk("core=%u client=%llu job=%llu task=%u raw=0x%x mask=0x%x seq=%u kind=%s",
 		      __entry->core, __entry->client, __entry->job, __entry->task, __entry->raw,
-		      __entry->mask)
+		      __entry->mask, __entry->seq, __get_str(kind))
 );
 
 TRACE_EVENT(rocket_done,
-	    TP_PROTO(const struct rocket_job *job, enum drm_rocket_reason reason),
-	    TP_ARGS(job, reason),
-	    TP_STRUCT__entry(__field(u64, client)
-			     __field(u64, job)
-			     __field(u32, core)
-			     __string(reason, rocket_reason_name(reason))),
-	    TP_fast_assign(__entry->client = job->client_id;
-			   __entry->job = job->id;
-			   __entry->core = job->core->index;
+	    TP_PROTO(const struct rocket_event *event),
+	    TP_ARGS(event),
+	    TP_STRUCT__entry(ROCKET_COMMON_FIELDS
+			     __string(reason, event->word)),
+	    TP_fast_assign(ROCKET_ASSIGN_COMMON;
 			   __assign_str(reason);),
-	    TP_printk("core=%u client=%llu job=%llu reason=%s",
-		      __entry->core, __entry->client, __entry->job, __get_str(reason))
+	    TP_printk("core=%u client=%llu job=%llu reason=%s task=%u seq=%u",
+		      __entry->core, __entry->client, __entry->job, __get_str(reason),
+		      __entry->task, __entry->seq)
 );
 
 TRACE_EVENT(rocket_fault,
-	    TP_PROTO(const struct rocket_snapshot *snapshot),
-	    TP_ARGS(snapshot),
-	    TP_STRUCT__entry(__field(u64, client)
-			     __field(u64, job)
+	    TP_PROTO(const struct rocket_event *event),
+	    TP_ARGS(event),
+	    TP_STRUCT__entry(ROCKET_COMMON_FIELDS
 			     __field(u64, address)
-			     __field(u32, core)
-			     __field(u32, task)
-			     __string(reason, rocket_reason_name(snapshot->failure.reason))),
-	    TP_fast_assign(__entry->client = snapshot->client;
-			   __entry->job = snapshot->job;
-			   __entry->address = snapshot->failure.address;
-			   __entry->core = snapshot->core;
-			   __entry->task = snapshot->failure.task;
+			     __string(reason, event->word)),
+	    TP_fast_assign(ROCKET_ASSIGN_COMMON;
+			   __entry->address = event->address;
 			   __assign_str(reason);),
-	    TP_printk("core=%u client=%llu job=%llu task=%u reason=%s address=0x%llx",
+	    TP_printk("core=%u client=%llu job=%llu task=%u reason=%s address=0x%llx seq=%u",
 		      __entry->core, __entry->client, __entry->job, __entry->task,
-		      __get_str(reason), __entry->address)
+		      __get_str(reason), __entry->address, __entry->seq)
 );
 
 TRACE_EVENT(rocket_reset,
-	    TP_PROTO(u32 core),
-	    TP_ARGS(core),
-	    TP_STRUCT__entry(__field(u32, core)),
-	    TP_fast_assign(__entry->core = core;),
-	    TP_printk("core=%u", __entry->core)
+	    TP_PROTO(const struct rocket_event *event),
+	    TP_ARGS(event),
+	    TP_STRUCT__entry(ROCKET_COMMON_FIELDS),
+	    TP_fast_assign(ROCKET_ASSIGN_COMMON;),
+	    TP_printk("core=%u client=%llu job=%llu task=%u seq=%u",
+		      __entry->core, __entry->client, __entry->job, __entry->task, __entry->seq)
 );
 
 TRACE_EVENT(rocket_power,
-	    TP_PROTO(u32 core, bool on),
-	    TP_ARGS(core, on),
-	    TP_STRUCT__entry(__field(u32, core)
+	    TP_PROTO(const struct rocket_event *event),
+	    TP_ARGS(event),
+	    TP_STRUCT__entry(ROCKET_COMMON_FIELDS
 			     __field(bool, on)),
-	    TP_fast_assign(__entry->core = core;
-			   __entry->on = on;),
-	    TP_printk("core=%u on=%d", __entry->core, __entry->on)
+	    TP_fast_assign(ROCKET_ASSIGN_COMMON;
+			   __entry->on = event->on;),
+	    TP_printk("core=%u on=%d client=%llu job=%llu task=%u seq=%u", __entry->core,
+		      __entry->on, __entry->client, __entry->job, __entry->task, __entry->seq)
+);
+
+#define ROCKET_STATUS_FIELD(name, dump_name, offset)	__field(u32, name)
+#define ROCKET_STATUS_ASSIGN(name, dump_name, offset)	__entry->name = event->registers.name;
+
+TRACE_EVENT(rocket_registers,
+	    TP_PROTO(const struct rocket_event *event),
+	    TP_ARGS(event),
+	    TP_STRUCT__entry(ROCKET_COMMON_FIELDS
+			     ROCKET_STATUS_REGISTERS(ROCKET_STATUS_FIELD)
+			     __string(stage, event->word)),
+	    TP_fast_assign(ROCKET_ASSIGN_COMMON;
+			   ROCKET_STATUS_REGISTERS(ROCKET_STATUS_ASSIGN)
+			   __assign_str(stage);),
+	    TP_printk("core=%u client=%llu job=%llu task=%u seq=%u stage=%s enable=0x%x base=0x%x amounts=0x%x mask=0x%x status=0x%x raw=0x%x task_con=0x%x dma_base=0x%x task_status=0x%x cna_status=0x%x cna_pointer=0x%x core_status=0x%x core_pointer=0x%x",
+		      __entry->core, __entry->client, __entry->job, __entry->task, __entry->seq,
+		      __get_str(stage), __entry->enable, __entry->base, __entry->amounts,
+		      __entry->mask, __entry->status, __entry->raw, __entry->task_con,
+		      __entry->dma_base, __entry->task_status, __entry->cna_status,
+		      __entry->cna_pointer, __entry->core_status, __entry->core_pointer)
+);
+
+TRACE_EVENT(rocket_mmu,
+	    TP_PROTO(const struct rocket_event *event),
+	    TP_ARGS(event),
+	    TP_STRUCT__entry(ROCKET_COMMON_FIELDS
+			     __field(u32, bank)
+			     __field(u32, directory)
+			     __field(u32, status)
+			     __field(u32, fault_address)
+			     __field(u32, raw)),
+	    TP_fast_assign(ROCKET_ASSIGN_COMMON;
+			   __entry->bank = event->mmu.bank;
+			   __entry->directory = event->mmu.directory;
+			   __entry->status = event->mmu.status;
+			   __entry->fault_address = event->mmu.fault_address;
+			   __entry->raw = event->mmu.raw;),
+	    TP_printk("core=%u client=%llu job=%llu task=%u seq=%u bank=%u directory=0x%x status=0x%x fault_address=0x%x raw=0x%x",
+		      __entry->core, __entry->client, __entry->job, __entry->task, __entry->seq,
+		      __entry->bank, __entry->directory, __entry->status, __entry->fault_address,
+		      __entry->raw)
 );
 
 #endif

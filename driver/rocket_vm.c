@@ -204,28 +204,53 @@ void rocket_vm_remove(struct rocket_vm *vm, struct rocket_region *region)
 	drm_mm_remove_node(&region->node);
 }
 
-/* The word at @address, a multiple of 8, as the CPU sees it; 0 where the driver cannot look. */
-u64 rocket_vm_peek(struct rocket_vm *vm, u64 address)
+static bool read_word(struct rocket_vm *vm, u64 address, u64 *word)
 {
 	struct drm_mm_node *node;
-	u64 word = 0;
+
+	lockdep_assert_held(&vm->lock);
 
 	/* Past the window, the search would find the allocator's own sentinel. */
 	if (address >= SZ_4G)
-		return 0;
-
-	guard(mutex)(&vm->lock);
+		return false;
 
 	drm_mm_for_each_node_in_range(node, &vm->addresses, address, address + 1) {
 		struct rocket_region *region = container_of(node, struct rocket_region, node);
 		u64 offset = address - node->start;
 
-		if (region->pages && offset < node->size - GUARD_BYTES)
-			memcpy_from_page((char *)&word, region->pages[offset >> PAGE_SHIFT],
-					 offset_in_page(offset), sizeof(word));
+		if (!region->pages || offset >= node->size - GUARD_BYTES)
+			break;
+
+		memcpy_from_page((char *)word, region->pages[offset >> PAGE_SHIFT],
+				 offset_in_page(offset), sizeof(*word));
+		return true;
 	}
 
-	return word;
+	return false;
+}
+
+/* The word at @address, a multiple of 8, as the CPU sees it; 0 where the driver cannot look. */
+u64 rocket_vm_peek(struct rocket_vm *vm, u64 address)
+{
+	u64 word;
+
+	guard(mutex)(&vm->lock);
+	return read_word(vm, address, &word) ? word : 0;
+}
+
+/* Likewise for recovery, which may not wait for the lock. Returns how many words it got. */
+u32 rocket_vm_try_read(struct rocket_vm *vm, u64 address, u64 *words, u32 count)
+{
+	u32 done = 0;
+
+	if (!mutex_trylock(&vm->lock))
+		return 0;
+
+	while (done < count && read_word(vm, address + done * sizeof(u64), &words[done]))
+		done++;
+	mutex_unlock(&vm->lock);
+
+	return done;
 }
 
 void rocket_vm_usage(struct rocket_vm *vm, struct drm_rocket_window *window)

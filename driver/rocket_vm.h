@@ -47,6 +47,7 @@ int rocket_vm_map(struct rocket_vm *vm, struct rocket_region *region, struct sg_
 void rocket_vm_remove(struct rocket_vm *vm, struct rocket_region *region);
 
 u64 rocket_vm_peek(struct rocket_vm *vm, u64 address);
+u32 rocket_vm_try_read(struct rocket_vm *vm, u64 address, u64 *words, u32 count);
 void rocket_vm_usage(struct rocket_vm *vm, struct drm_rocket_window *window);
 
 int rocket_vm_attach(struct rocket_vm *vm, struct rocket_core *core);

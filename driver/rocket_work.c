@@ -7,7 +7,6 @@
 #include "rocket_gem.h"
 #include "rocket_mapping.h"
 #include "rocket_queue.h"
-#include "rocket_trace.h"
 #include "rocket_work.h"
 
 #define FIRST_CAPACITY	4U
@@ -264,7 +263,7 @@ static void dispatch(struct rocket_work *work)
 			rocket_job_end(job, &failure);
 			rocket_job_free(job);
 		} else {
-			trace_rocket_ready(job);
+			rocket_event_ready(job);
 			rocket_queue_add_ready(job);
 		}
 	}
@@ -298,12 +297,7 @@ static void wake_work(struct work_struct *wake)
 /* Cannot fail: from here on the fence will signal. Takes over the caller's reference. */
 void rocket_work_start(struct rocket_work *work)
 {
-	struct rocket_job *job;
-
-	if (trace_rocket_submit_enabled())
-		list_for_each_entry(job, &work->jobs, link)
-			trace_rocket_submit(job);
-
+	rocket_event_submit(&work->jobs);
 	advance(work);
 }
 

@@ -78,6 +78,13 @@ void discard_dumps(void)
 	}
 }
 
+const char *line_with(const char *text, const char *part)
+{
+	const char *start = strstr(text, part) ?: "";
+
+	return strndup(start, strcspn(start, "\n"));
+}
+
 unsigned int occurrences(const char *text, const char *part)
 {
 	unsigned int count = 0;

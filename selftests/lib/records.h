@@ -15,6 +15,8 @@ const char *dump_text(void);
 void discard_dumps(void);
 
 const char *whole_file(const char *path);
+/* The line of @text from the first @part on, or "". */
+const char *line_with(const char *text, const char *part);
 unsigned int occurrences(const char *text, const char *part);
 /* The number after the first "@key=" that follows a space or a newline, or NO_FIELD. */
 uint64_t field_of(const char *text, const char *key);

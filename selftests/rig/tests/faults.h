@@ -20,6 +20,8 @@
 #define WATCHDOG_MS	50
 /* For what waits for no timeout: less than the watchdog's period. */
 #define AT_ONCE_MS	40
+/* The kernel forgets after this long how many lines it has logged. */
+#define RATE_LIMIT_MS	5100
 
 static inline __attribute__((format(printf, 1, 2))) void model_set(const char *format, ...)
 {

@@ -5,8 +5,6 @@
 #define TASKS		4
 #define CHAINED		DRM_ROCKET_JOB_CHAINED
 #define REASON(name)	DRM_ROCKET_REASON_##name
-/* The kernel forgets after this long how many lines it has logged. */
-#define RATE_LIMIT_MS	5100
 #define BYSTANDER_MS	100
 #define UNMAPPED	0x40000000U
 
@@ -56,12 +54,13 @@ static void expect_reports(struct __test_metadata *_metadata, const struct job *
 	EXPECT_EQ(0, bo_wait(&job->product.c));
 
 	ASSERT_EQ(1, occurrences(log, RECORD)) TH_LOG("%s", log);
-	EXPECT_EQ(1 + own_faults, occurrences(log, ";rocket ")) TH_LOG("%s", log);
+	EXPECT_EQ(1 + own_faults + occurrences(log, ": history: "), occurrences(log, ";rocket "))
+		TH_LOG("%s", log);
 	EXPECT_EQ(failure->reason == REASON(MMU_FAULT),
 		  own_faults + occurrences(log, "Page fault"));
 	EXPECT_EQ(0, occurrences(log, "timed out")) TH_LOG("%s", log);
-	expect_record(_metadata, strstr(log, RECORD), job, failure);
-	expect_record(_metadata, dump, job, failure);
+	expect_record(_metadata, line_with(log, RECORD), job, failure);
+	expect_record(_metadata, strndup(dump, strstr(dump, "\nevent=") - dump), job, failure);
 	/* A reset clears this bit, and so does the end of the job that follows a reset. */
 	EXPECT_EQ(1, field_of(dump, "pc_operation_enable"));
 }
@@ -157,25 +156,29 @@ FIXTURE_VARIANT(harmless) {
 	const char *order;
 	uint32_t flags;
 	int latest_ms;
+	unsigned int lost;
 };
 
 FIXTURE_RESTORES(harmless, OUR_DRIVER)
 
 #define HARMLESS(name, ...)	FIXTURE_VARIANT_ADD(harmless, name) { __VA_ARGS__ }
 
-HARMLESS(lost_interrupts, "lost-irq", 0, (TASKS + 1) * WATCHDOG_MS + AT_ONCE_MS);
-HARMLESS(lost_interrupt_of_a_chain, "lost-irq", CHAINED, 2 * WATCHDOG_MS);
-HARMLESS(late_interrupts, "late-irq,ns=5000000", 0, 2 * WATCHDOG_MS);
-HARMLESS(interrupt_after_the_watchdog, "late-irq,ns=70000000", CHAINED, 2 * WATCHDOG_MS);
-HARMLESS(spurious_interrupts, "spurious-irq", 0, AT_ONCE_MS);
-HARMLESS(tasks_just_within_the_timeout, "slow,ns=1990000000", 0, TASKS * STALL_MS);
+HARMLESS(lost_interrupts, "lost-irq", 0, (TASKS + 1) * WATCHDOG_MS + AT_ONCE_MS, TASKS);
+HARMLESS(lost_interrupt_of_a_chain, "lost-irq", CHAINED, 2 * WATCHDOG_MS, 1);
+HARMLESS(late_interrupts, "late-irq,ns=5000000", 0, 2 * WATCHDOG_MS, 0);
+HARMLESS(interrupt_after_the_watchdog, "late-irq,ns=70000000", CHAINED, 2 * WATCHDOG_MS, 1);
+HARMLESS(spurious_interrupts, "spurious-irq", 0, AT_ONCE_MS, 0);
+HARMLESS(tasks_just_within_the_timeout, "slow,ns=1990000000", 0, TASKS * STALL_MS, 0);
 
 TEST_F(harmless, costs_only_time)
 {
 	struct job *job = job_of_tasks(self->fd, TASKS, variant->flags);
 	uint32_t queue = queue_create_ordered(self->fd);
-	int64_t start = now_ns();
+	const char *log;
+	int64_t start;
 
+	sleep_ms(RATE_LIMIT_MS);
+	start = now_ns();
 	new_log_lines();
 	model_set("fault=%s,count=%d", variant->order, variant->flags ? 1 : TASKS);
 	EXPECT_EQ(0, outcome(job_start(job, queue)));
@@ -185,7 +188,11 @@ TEST_F(harmless, costs_only_time)
 	EXPECT_EQ(variant->flags ? 1 : TASKS, counter("faults_injected"));
 	EXPECT_EQ(2 * TASKS, counter("tasks"));
 	EXPECT_EQ(0, counter("resets"));
-	EXPECT_STREQ("", new_log_lines());
+
+	/* Only a completion that the watchdog has to find is logged. */
+	log = new_log_lines();
+	EXPECT_EQ(variant->lost, occurrences(log, ": interrupt lost: "));
+	EXPECT_EQ(variant->lost, occurrences(log, ",-;")) TH_LOG("%s", log);
 }
 
 BOARD_FIXTURE(address, OUR_DRIVER)
