@@ -38,6 +38,7 @@ selftests: userspace
 include packaging/install.mk
 
 # Static, since this machine's libraries may be older than the builder's, or missing.
+# The linker's warning of dlopen is about libtraceevent's plugins, which the tool never loads.
 host:
 	@selftests/rig/builder make -C userspace O=$(CURDIR)/build/host LDFLAGS=-static \
 		$(CURDIR)/build/host/rkaccel

@@ -21,10 +21,11 @@ library := $(call objects,userspace/lib/*.c driver/program/*.c)
 tool := $(call objects,userspace/tool/*.c userspace/tool/*/*.c userspace/reference/*.c)
 examples := $(patsubst %.c,$(O)/%,$(wildcard examples/*.c))
 
+tool_packages := json-c libtracefs libtraceevent
 includes := -I$(TOP)/uapi -I$(TOP)/driver -I$(TOP)/userspace/lib \
-	    $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags libdrm json-c))
+	    $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags libdrm $(tool_packages)))
 library_libs := $(shell $(PKG_CONFIG) --libs libdrm) -pthread -lm
-tool_libs := $(shell $(PKG_CONFIG) --libs json-c) -lfdt
+tool_libs := $(shell $(PKG_CONFIG) --libs $(tool_packages)) -lfdt
 
 all: $(O)/librkaccel.so $(O)/librkaccel.a $(O)/rkaccel $(examples)
 

@@ -6,7 +6,7 @@ readonly BOARD_MODULES=(fixed i2c-rk3x fan53555)
 readonly SHARE_MODULES=(virtio_mmio 9pnet_virtio 9p)
 readonly GUEST_LIBRARIES=(
 	ld-linux-aarch64.so.1 libc.so.6 libm.so.6 libgcc_s.so.1 libdrm.so.2 libjson-c.so.5
-	libfdt.so.1
+	libfdt.so.1 libtraceevent.so.1 libtracefs.so.1
 )
 
 # The kselftest runner needs GNU timeout, and GNU env gives a missing command a clear message.
