@@ -4,6 +4,7 @@
 
 readonly CORE_NODES=(/npu@fdab0000 /npu@fdac0000 /npu@fdad0000)
 readonly MMU_NODES=(/iommu@fdab9000 /iommu@fdaca000 /iommu@fdada000)
+readonly SENSOR_NODE=/tsadc@fec00000
 readonly NPU_DOMAIN=/power-management@fd8d8000/power-controller/power-domain@8
 
 # find_tree DIRECTORY NAME SUFFIX: NAME is a file, or a name with or without its prefix.
@@ -62,4 +63,5 @@ make_device_tree() {
 	for core in "${!CORE_NODES[@]}"; do
 		((cores >> core & 1)) || disable_core "$core"
 	done
+	[ -n "$thermal" ] || fdtput -ts "$tree" "$SENSOR_NODE" status disabled
 }

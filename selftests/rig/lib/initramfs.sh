@@ -69,6 +69,7 @@ stage_modules() {
 	modules=lib/modules/$release
 	mkdir -p "$modules"
 	[ -z "$share" ] || kernel_modules+=("${SHARE_MODULES[@]}")
+	[ -z "$thermal" ] || kernel_modules+=(rockchip_thermal)
 	printf 'board_modules="%s"\n' "${kernel_modules[*]}" >>rig/settings
 
 	stage_rocket "$first"

@@ -46,13 +46,15 @@ static void name_counter(unsigned int index)
 	answer(!name, "%s", name ? name : "there are no more counters");
 }
 
-/* Returns why nothing was changed, or NULL. The rail is the machine's; all else is the model's. */
+/* Returns why nothing was changed, or NULL. All but two settings are the model's. */
 static const char *apply_setting(const char *assignment)
 {
 	const char *value;
 
 	if (strstart(assignment, "rail=", &value))
 		return rk3588_rail_configure(value);
+	if (strstart(assignment, "temperature=", &value))
+		return rk3588_tsadc_configure(value);
 	return npu_configure(rk3588_npu, assignment);
 }
 

@@ -14,6 +14,7 @@
 
 #define GIC		"/interrupt-controller@fe600000"
 #define DOMAINS		"/power-management@fd8d8000/power-controller"
+#define ZONES		"/thermal-zones"
 #define RAIL		"regulator@42"
 #define CELLS		2
 #define SEED_SIZE	32
@@ -24,7 +25,8 @@ static const char *const kept_nodes[] = {
 	"aliases", "chosen", "cpus", "firmware", "memory@*", "opp-table*", "pinctrl", "psci",
 	"reserved-memory", "timer", "__symbols__", "clock-?", "clock-controller@fd7c0000",
 	"interrupt-controller@fe600000", "power-management@fd8d8000", "qos@fdf7*", "syscon@*",
-	"npu@*", "iommu@fdab9000", "iommu@fdaca000", "iommu@fdada000",
+	"npu@*", "iommu@fdab9000", "iommu@fdaca000", "iommu@fdada000", "tsadc@fec00000",
+	"thermal-zones",
 };
 
 typedef bool node_test(void *fdt, int node, const char *name);
@@ -96,6 +98,19 @@ static bool is_scmi_channel(void *fdt, int node, const char *name)
 	return !fdt_node_check_compatible(fdt, node, "arm,scmi-shmem");
 }
 
+static bool is_npu_zone(void *fdt, int node, const char *name)
+{
+	return !strcmp(name, "npu-thermal");
+}
+
+/* The other zones are cooled by CPUs that may be absent, which Linux complains of. */
+static int remove_cooling(void *fdt, const char *zone)
+{
+	g_autofree char *path = g_build_path("/", zone, "cooling-maps", NULL);
+
+	return fdt_path_offset(fdt, path) < 0 ? 0 : qemu_fdt_nop_node(fdt, path);
+}
+
 static void remove_absent_cpus(void *fdt, unsigned int cpus)
 {
 	qemu_fdt_nop_node(fdt, "/cpus/cpu-map");
@@ -140,6 +155,7 @@ void rk3588_adapt_device_tree(void *fdt, unsigned int cpus, const struct rk3588_
 	/* Linux looks at these whatever their status, and would wait on each other domain. */
 	prune(fdt, DOMAINS, is_npu_domain, qemu_fdt_nop_node);
 	prune(fdt, GIC, NULL, qemu_fdt_nop_node);
+	prune(fdt, ZONES, is_npu_zone, remove_cooling);
 	remove_absent_cpus(fdt, cpus);
 
 	/* QEMU describes the low bank. */

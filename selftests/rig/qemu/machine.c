@@ -38,6 +38,7 @@
 #define I2C2_BASE		0xfeaa0000
 #define I2C2_SPI		319
 #define NPU_FIRST_SPI		110
+#define TSADC_SPI		397
 
 static char *settings_file, *result_file;
 static uint64_t top_bank_size;
@@ -115,6 +116,7 @@ static void create_devices(DeviceState *gic)
 	rk3588_cru_init();
 	rk3588_pmu_init();
 	rk3588_scmi_init();
+	rk3588_tsadc_init(qdev_get_gpio_in(gic, TSADC_SPI));
 	rk3588_control_init(settings_file, result_file);
 
 	/* Boards put the rail on one bus or the other. */

@@ -56,6 +56,10 @@ bool rk3588_rail_answers(uint8_t address);
 uint8_t rk3588_rail_read(uint8_t reg);
 void rk3588_rail_write(uint8_t reg, uint8_t value);
 
+/* tsadc.c */
+void rk3588_tsadc_init(qemu_irq irq);
+const char *rk3588_tsadc_configure(const char *value);
+
 /* npu.c. The other devices feed the model their power state. */
 extern struct npu *rk3588_npu;
 extern uint64_t rk3588_npu_violations; /* unlike the model's counter, never cleared */
