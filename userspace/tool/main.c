@@ -16,6 +16,7 @@ static const struct command {
 	{ "conv", "run a convolution on the NPU, and check the result", conv_command },
 	{ "overlay", "have the boot loader enable the NPU, or undo that", overlay_command },
 	{ "trace", "explain a kernel log; record, decode or replay jobs", trace_command },
+	{ "top", "watch the load, the temperature and the processes", top_command },
 	{ 0 },
 };
 
@@ -46,7 +47,7 @@ static enum status dispatch(int argc, char **argv)
 	}
 
 	/* Known before parsing, so that a complaint about an earlier argument is JSON too. */
-	for (int i = 1; i < argc; i++)
+	for (int i = 1; i < argc && strcmp(argv[i], "--"); i++)
 		json_output |= !strcmp(argv[i], "--json");
 	for (const struct command *command = commands; command->name; command++)
 		if (!strcmp(argv[1], command->name))

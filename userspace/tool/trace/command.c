@@ -12,6 +12,8 @@ static const struct subcommand {
 	enum status (*run)(int argc, char **argv);
 } subcommands[] = {
 	/* Each has a man page, rkaccel-trace-NAME.1. */
+	{ "record", "[--output FILE] [--buffer KIB] -- COMMAND...",
+	  "measure use, waits and latencies while a command runs", record_command },
 	{ 0 },
 };
 

@@ -5,4 +5,6 @@
 
 #include "../tool.h"
 
+enum status record_command(int argc, char **argv);
+
 #endif

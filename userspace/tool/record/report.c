@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: MIT
+/* The figures of a recording, as text or JSON. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+#include "../doctor/system.h"
+#include "../figures.h"
+#include "recording.h"
+
+#define JSON_FORMAT	1
+#define TIMELINE_CELLS	64
+
+static const struct {
+	const char *key;
+	const char *title;
+} latency_names[LATENCIES] = {
+	[LATENCY_QUEUE] = { "queue_wait", "queue wait" },
+	[LATENCY_CORE] = { "core_wait", "  of it for the core" },
+	[LATENCY_COMMIT] = { "commit_to_interrupt", "commit to interrupt" },
+	[LATENCY_WAKE] = { "interrupt_to_wake", "interrupt to wake" },
+};
+
+static const struct {
+	const char *name;
+	unsigned int percent;
+} ranks[] = { { "min", 0 }, { "p50", 50 }, { "p90", 90 }, { "p99", 99 }, { "max", 100 } };
+
+static int by_value(const void *left, const void *right)
+{
+	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+
+	return a < b ? -1 : a > b;
+}
+
+/* By nearest rank, so always a time that occurred. */
+static uint64_t percentile(const struct list *sorted, unsigned int percent)
+{
+	size_t rank = howmany(sorted->count * percent, PERCENT);
+
+	return ((const uint64_t *)sorted->items)[rank ? rank - 1 : 0];
+}
+
+static uint64_t duration(const struct recording *recording)
+{
+	return recording->window.end - recording->window.start;
+}
+
+static void print_timeline(const struct recording *recording, const struct core_use *core)
+{
+	/* Idle, then a quarter more each. */
+	static const char shades[] = " .:+#";
+	const uint64_t cell_ns = duration(recording) / TIMELINE_CELLS + 1;
+	const struct span *spans = core->spans.items;
+	uint64_t busy[TIMELINE_CELLS] = { 0 };
+
+	for (size_t i = 0; i < core->spans.count; i++) {
+		uint64_t at = spans[i].start - recording->window.start;
+		uint64_t end = spans[i].end - recording->window.start;
+
+		for (uint64_t cell = at / cell_ns; at < end; at = ++cell * cell_ns)
+			busy[cell] += MIN(end, (cell + 1) * cell_ns) - at;
+	}
+	for (size_t cell = 0; cell < TIMELINE_CELLS; cell++)
+		putchar(shades[howmany(MIN(busy[cell], cell_ns) * (sizeof(shades) - 2), cell_ns)]);
+}
+
+static void print_text(const struct recording *recording)
+{
+	double ms = (double)duration(recording) / NS_PER_MS;
+
+	printf("Recorded %.3f ms. The command's status is %d.\n", ms, recording->exit_status);
+	if (recording->lost_events)
+		printf("%" PRIu64 " events were lost, so the figures are incomplete: %s\n",
+		       recording->lost_events, "raise --buffer.");
+
+	puts("\ncore    use     busy ms     jobs   failed  commits     irqs   resets");
+	for (unsigned int i = 0; i < DRM_ROCKET_MAX_CORES; i++) {
+		const struct core_use *core = &recording->cores[i];
+
+		printf("%4u %5.1f%% %11.3f", i, percent_of(core->busy, duration(recording)),
+		       (double)core->busy / NS_PER_MS);
+		printf(" %8" PRIu64 " %8" PRIu64 " %8" PRIu64 " %8" PRIu64 " %8" PRIu64 "\n",
+		       core->jobs, core->failed_jobs, core->commits, core->interrupts,
+		       core->resets);
+	}
+
+	printf("\n%-20s %7s", "microseconds", "count");
+	for (size_t rank = 0; rank < COUNT(ranks); rank++)
+		printf(" %9s", ranks[rank].name);
+	for (unsigned int i = 0; i < LATENCIES; i++) {
+		const struct list *samples = &recording->latencies[i];
+
+		printf("\n%-20s %7zu", latency_names[i].title, samples->count);
+		for (size_t rank = 0; samples->count && rank < COUNT(ranks); rank++)
+			printf(" %9.1f",
+			       (double)percentile(samples, ranks[rank].percent) / NS_PER_US);
+	}
+
+	printf("\n\nEach column is %.3f ms, busy up to . 25%%  : 50%%  + 75%%  # 100%%\n",
+	       ms / TIMELINE_CELLS);
+	for (unsigned int i = 0; i < DRM_ROCKET_MAX_CORES; i++) {
+		printf("core %u |", i);
+		print_timeline(recording, &recording->cores[i]);
+		puts("|");
+	}
+}
+
+static struct json_object *as_json(const struct recording *recording)
+{
+	struct json_object *report = json_object_new_object(), *cores = json_object_new_array();
+
+	put_count(report, "format", JSON_FORMAT);
+	json_object_object_add(report, "passed", json_object_new_boolean(!recording->exit_status));
+	put_count(report, "exit_status", recording->exit_status);
+	put_count(report, "duration_ns", duration(recording));
+	put_count(report, "lost_events", recording->lost_events);
+	json_object_object_add(report, "cores", cores);
+	for (unsigned int i = 0; i < DRM_ROCKET_MAX_CORES; i++) {
+		const struct core_use *use = &recording->cores[i];
+		struct json_object *core = json_object_new_object();
+
+		put_count(core, "core", i);
+		put_figure(core, "use_percent", percent_of(use->busy, duration(recording)));
+		put_count(core, "busy_ns", use->busy);
+		put_count(core, "jobs", use->jobs);
+		put_count(core, "failed_jobs", use->failed_jobs);
+		put_count(core, "commits", use->commits);
+		put_count(core, "interrupts", use->interrupts);
+		put_count(core, "resets", use->resets);
+		json_object_array_add(cores, core);
+	}
+
+	for (unsigned int i = 0; i < LATENCIES; i++) {
+		const struct list *samples = &recording->latencies[i];
+		struct json_object *latency = json_object_new_object();
+
+		put_count(latency, "count", samples->count);
+		for (size_t rank = 0; rank < COUNT(ranks); rank++) {
+			struct phrase key = phrase("%s_ns", ranks[rank].name);
+
+			if (samples->count)
+				put_count(latency, key.text,
+					  percentile(samples, ranks[rank].percent));
+			else
+				json_object_object_add(latency, key.text, NULL);
+		}
+		json_object_object_add(report, latency_names[i].key, latency);
+	}
+	return report;
+}
+
+void report_recording(struct recording *recording)
+{
+	for (unsigned int i = 0; i < LATENCIES; i++) {
+		struct list *samples = &recording->latencies[i];
+
+		if (samples->count)
+			qsort(samples->items, samples->count, sizeof(uint64_t), by_value);
+	}
+	if (json_output)
+		print_json(as_json(recording));
+	else
+		print_text(recording);
+}

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: MIT
+#include <getopt.h>
+#include <node.h>
+#include <rkaccel.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "top.h"
+
+#define DEFAULT_INTERVAL_MS	1000
+#define MOST_INTERVAL_MS	3600000
+#define CLEAR_SCREEN		"\033[H\033[J"
+
+struct options {
+	const char *device;
+	uint32_t interval_ms;
+	uint32_t count;		/* 0 if not given */
+	bool prometheus;
+	bool help;
+};
+
+static const char help[] =
+	"Usage: rkaccel top [--interval MS] [--count N] [--device PATH] [--json | --prometheus]\n\n"
+	"Shows each core's load and counters, the clock, the temperature, and each process's\n"
+	"time and memory. On a terminal it goes on until Ctrl-C; elsewhere it prints one sample.\n"
+	"It needs access to the device, and root only for other users' processes.\n\n"
+	"  --interval MS  measure the load over so many milliseconds (default 1000)\n"
+	"  --count N      stop after N samples\n"
+	"  --device PATH  a node in /dev/accel (default: the first NPU)\n"
+	"  --json         print one JSON object for each sample\n"
+	"  --prometheus   print one sample in Prometheus's text format\n\n"
+	"Exit status: 0 success, 1 the NPU cannot be read, 2 bad arguments.";
+
+static enum status parse(int argc, char **argv, struct options *options)
+{
+	static const struct option known[] = {
+		{ "interval", required_argument, NULL, 'i' },
+		{ "count", required_argument, NULL, 'c' },
+		{ "device", required_argument, NULL, 'd' },
+		{ "json", no_argument, NULL, 'j' },
+		{ "prometheus", no_argument, NULL, 'p' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+	enum status status = STATUS_OK;
+	int option;
+
+	while (!status && (option = getopt_long(argc, argv, ":h", known, NULL)) != -1) {
+		if (option == 'i')
+			status = parse_number("--interval", optarg, MOST_INTERVAL_MS,
+					      &options->interval_ms);
+		else if (option == 'c')
+			status = parse_number("--count", optarg, UINT32_MAX, &options->count);
+		else if (option == 'd')
+			options->device = optarg;
+		else if (option == 'p')
+			options->prometheus = true;
+		else if (option == 'h')
+			options->help = true;
+		else if (option == 'j')
+			json_output = true;
+		else
+			status = complain(STATUS_USAGE, "'%s' is unknown or lacks its value",
+					  argv[optind - 1]);
+	}
+	if (!status && optind < argc)
+		return complain(STATUS_USAGE, "top has no argument '%s'", argv[optind]);
+	if (!status && options->prometheus && (json_output || options->count > 1))
+		return complain(STATUS_USAGE, "--prometheus prints one sample, and no JSON");
+	return status;
+}
+
+static void show(const struct options *options, const struct sample *sample, bool live)
+{
+	struct winsize screen = { 0 };
+
+	if (options->prometheus) {
+		show_prometheus(sample);
+	} else if (json_output) {
+		show_json(sample);
+	} else if (live) {
+		ioctl(STDOUT_FILENO, TIOCGWINSZ, &screen);
+		fputs(CLEAR_SCREEN, stdout);
+		show_text(sample, screen.ws_row);
+	} else {
+		show_text(sample, 0);
+		if (options->count > 1)
+			putchar('\n');
+	}
+}
+
+static void sleep_until(uint64_t ns)
+{
+	struct timespec time = { (time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S) };
+
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
+}
+
+static enum status monitor(const struct options *options, int device)
+{
+	bool live = !json_output && !options->prometheus && options->count != 1 &&
+		    isatty(STDOUT_FILENO);
+	uint64_t left = options->count ? options->count : live ? UINT64_MAX : 1;
+	struct sample before, sample;
+	enum status status = take_sample(device, &(struct sample){ 0 }, &sample);
+
+	/* A whole screen in one write does not flicker. */
+	setvbuf(stdout, NULL, _IOFBF, 0);
+	while (!status && left-- && !fflush(stdout)) {
+		before = sample;
+		sleep_until(before.time + (uint64_t)options->interval_ms * NS_PER_MS);
+		status = take_sample(device, &before, &sample);
+		release_sample(&before);
+		if (!status)
+			show(options, &sample, live);
+	}
+	release_sample(&sample);
+	return status;
+}
+
+enum status top_command(int argc, char **argv)
+{
+	struct options options = { .interval_ms = DEFAULT_INTERVAL_MS };
+	enum status status = parse(argc, argv, &options);
+	int device;
+
+	if (status)
+		return status;
+	if (options.help) {
+		puts(help);
+		return STATUS_OK;
+	}
+	device = rka_node_open(options.device);
+	if (device < 0)
+		return complain(STATUS_FAILED, "%s; rkaccel doctor tells more", rkaccel_last_error());
+	status = monitor(&options, device);
+	rka_node_close(device);
+	return status;
+}

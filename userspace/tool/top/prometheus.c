@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: MIT
+/* A sample in Prometheus's text format, version 0.0.4. What is unknown is left out. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "../doctor/system.h"
+#include "top.h"
+
+#define PREFIX		"rkaccel_"
+#define TEXT_FORMAT	1
+
+/* Returns @name. */
+static const char *declare(const char *name, const char *type, const char *meaning)
+{
+	printf("# HELP " PREFIX "%s %s.\n# TYPE " PREFIX "%s %s\n", name, meaning, name, type);
+	return name;
+}
+
+static void start_core(const char *metric, unsigned int core)
+{
+	printf(PREFIX "%s{core=\"%u\"} ", metric, core);
+}
+
+static void start_process(const char *metric, const struct process *process)
+{
+	char name[NAME_SIZE * ESCAPE_SIZE];
+
+	printf(PREFIX "%s{pid=\"%d\",name=\"", metric, process->pid);
+	for (const char *letter = escape_text(name, process->name); *letter; letter++)
+		printf(*letter == '"' || *letter == '\\' ? "\\%c" : "%c", *letter);
+	printf("\"} ");
+}
+
+static void print_seconds(uint64_t ns)
+{
+	printf("%" PRIu64 ".%09" PRIu64 "\n", ns / NS_PER_S, ns % NS_PER_S);
+}
+
+static void show_cores(const struct core *cores)
+{
+	const char *metric = declare("core_in_service", "gauge", "Whether the core takes jobs");
+
+	for (unsigned int i = 0; i < DRM_ROCKET_MAX_CORES; i++) {
+		start_core(metric, i);
+		printf("%d\n", cores[i].in_service);
+	}
+	metric = declare("core_load_ratio", "gauge", "Share of the interval spent on jobs");
+	for (unsigned int i = 0; i < DRM_ROCKET_MAX_CORES; i++) {
+		start_core(metric, i);
+		printf("%.5f\n", cores[i].load / PERCENT);
+	}
+	metric = declare("core_busy_seconds_total", "counter", "Time spent on jobs");
+	for (unsigned int i = 0; i < DRM_ROCKET_MAX_CORES; i++) {
+		start_core(metric, i);
+		print_seconds(cores[i].stats.busy_ns);
+	}
+	for (const struct counter *counter = counters; counter < counters + COUNTERS; counter++) {
+		struct phrase name = phrase("core_%s_total", counter->name);
+
+		declare(name.text, "counter", counter->meaning);
+		for (unsigned int i = 0; i < DRM_ROCKET_MAX_CORES; i++) {
+			start_core(name.text, i);
+			printf("%" PRIu64 "\n", counter_value(&cores[i], counter));
+		}
+	}
+}
+
+static void show_processes(const struct process *processes, size_t count)
+{
+	const char *metric = declare("process_busy_seconds_total", "counter",
+				     "Time of the process's open files, summed over the cores");
+
+	for (size_t i = 0; i < count; i++) {
+		start_process(metric, &processes[i]);
+		print_seconds(processes[i].busy_ns);
+	}
+	metric = declare("process_memory_bytes", "gauge", "Size of the process's buffers");
+	for (size_t i = 0; i < count; i++) {
+		start_process(metric, &processes[i]);
+		printf("%" PRIu64 "\n", processes[i].memory);
+	}
+}
+
+void show_prometheus(const struct sample *sample)
+{
+	printf(PREFIX "%s{driver=\"%s\",format=\"%d\"} 1\n",
+	       declare("info", "gauge", "The driver, and the version of these metrics"),
+	       sample->mainline ? "mainline" : "rkaccel", TEXT_FORMAT);
+	if (!isnan(sample->celsius))
+		printf(PREFIX "%s %.3f\n",
+		       declare("temperature_celsius", "gauge", "Temperature of the NPU"),
+		       sample->celsius);
+	if (sample->mainline) {
+		puts("# " MAINLINE_NOTE);
+		return;
+	}
+	printf(PREFIX "%s %" PRIu64 "\n", declare("clock_hertz", "gauge", "Rate of the cores"),
+	       sample->clock_hz);
+	show_cores(sample->cores);
+	show_processes(sample->processes.items, sample->processes.count);
+}

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: MIT
+/* Reads the device's figures, none of which wakes a core. */
+#include <errno.h>
+#include <libgen.h>
+#include <math.h>
+#include <node.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "../doctor/system.h"
+#include "top.h"
+
+/* A zone's number depends on the board. Mainline's trees spell it with -, and some others _. */
+#define ZONE_TYPE	"^npu[-_]thermal$"
+#define ZONE_TYPES	"/sys/class/thermal/thermal_zone*/type"
+#define MILLIDEGREES	1000.0
+
+#define COUNTER(name, width, meaning) \
+	{ #name, meaning, width, offsetof(struct drm_rocket_core_stats, name) }
+
+const struct counter counters[COUNTERS] = {
+	COUNTER(jobs, 11, "Jobs ended, failed ones included"),
+	COUNTER(tasks, 11, "Tasks started"),
+	COUNTER(commits, 11, "Starts of the program counter"),
+	COUNTER(interrupts, 11, "Interrupts handled"),
+	COUNTER(timeouts, 8, "Jobs ended by the watchdog"),
+	COUNTER(faults, 8, "MMU faults and DMA errors"),
+	COUNTER(resets, 8, "Resets of the core"),
+};
+
+uint64_t counter_value(const struct core *core, const struct counter *counter)
+{
+	return *(const __u64 *)((const char *)&core->stats + counter->offset);
+}
+
+static double temperature(void)
+{
+	struct phrase type = file_with_line(ZONE_TYPE, ZONE_TYPES), reading;
+
+	if (!*type.text)
+		return NAN;
+	reading = first_line("%s/temp", dirname(type.text));
+	return *reading.text ? strtod(reading.text, NULL) / MILLIDEGREES : NAN;
+}
+
+static int query(int device, enum drm_rocket_query type, uint32_t index, void *answer, size_t size)
+{
+	struct drm_rocket_dev_query request = {
+		.type = type, .index = index, .pointer = (uintptr_t)answer, .size = size,
+	};
+
+	return rka_node_ioctl(device, DRM_IOCTL_ROCKET_DEV_QUERY, &request);
+}
+
+static int read_cores(int device, const struct sample *before, struct sample *sample)
+{
+	struct drm_rocket_info info = { 0 };
+	int err = query(device, DRM_ROCKET_QUERY_INFO, 0, &info, sizeof(info));
+
+	sample->mainline = err == -EINVAL || err == -ENOTTY;
+	if (sample->mainline)
+		return 0;
+
+	sample->clock_hz = info.clock_hz;
+	for (uint32_t i = 0; i < DRM_ROCKET_MAX_CORES && !err; i++) {
+		struct core *core = &sample->cores[i];
+
+		err = query(device, DRM_ROCKET_QUERY_CORE, i, &core->stats, sizeof(core->stats));
+		core->in_service = info.core_mask & 1U << i;
+		/* The clock and the core are not read at the same instant. */
+		core->load = fmin(PERCENT, percent_of(core->stats.busy_ns -
+						      before->cores[i].stats.busy_ns,
+						      sample->interval));
+	}
+	return err;
+}
+
+enum status take_sample(int device, const struct sample *before, struct sample *sample)
+{
+	struct stat node;
+	int err;
+
+	*sample = (struct sample){ .time = monotonic_ns() };
+	sample->interval = sample->time - before->time;
+	err = fstat(device, &node) ? -errno : read_cores(device, before, sample);
+	if (err)
+		return complain(STATUS_FAILED, "cannot query the NPU: %s", strerror(-err));
+	if (!find_processes(node.st_rdev, before, sample))
+		return complain(STATUS_FAILED, "out of memory");
+	sample->celsius = temperature();
+	return STATUS_OK;
+}
+
+void release_sample(struct sample *sample)
+{
+	free(sample->clients.items);
+	free(sample->processes.items);
+}

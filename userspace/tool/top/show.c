@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: MIT
+/* A sample as a screen of text, or as JSON. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "top.h"
+
+#define JSON_FORMAT	1
+#define BAR_WIDTH	50
+#define HZ_PER_MHZ	1e6
+#define BYTES_PER_MIB	(1024.0 * 1024)
+/* Of a screen: all but the processes, with the line of the cursor. */
+#define OTHER_ROWS	(2 * DRM_ROCKET_MAX_CORES + 9)
+
+static void show_cores(const struct sample *sample)
+{
+	for (unsigned int i = 0; i < DRM_ROCKET_MAX_CORES; i++) {
+		const struct core *core = &sample->cores[i];
+
+		printf("core %u %5.1f%% [", i, core->load);
+		for (long cell = 0; cell < BAR_WIDTH; cell++)
+			putchar(cell < lround(core->load * BAR_WIDTH / PERCENT) ? '#' : ' ');
+		puts(core->in_service ? "]" : "] not in service");
+	}
+
+	printf("\ncore");
+	for (size_t column = 0; column < COUNTERS; column++)
+		printf(" %*s", counters[column].width, counters[column].name);
+	for (unsigned int i = 0; i < DRM_ROCKET_MAX_CORES; i++) {
+		printf("\n%4u", i);
+		for (size_t column = 0; column < COUNTERS; column++)
+			printf(" %*" PRIu64, counters[column].width,
+			       counter_value(&sample->cores[i], &counters[column]));
+	}
+	putchar('\n');
+}
+
+static void show_process(const struct sample *sample, const struct process *process)
+{
+	char name[NAME_SIZE * ESCAPE_SIZE];
+
+	printf("%7d ", process->pid);
+	if (sample->mainline)
+		printf("%7s %11s %11s", "-", "-", "-");
+	else
+		printf("%6.1f%% %11.3f %11.1f", percent_of(process->recent_ns, sample->interval),
+		       (double)process->busy_ns / NS_PER_S, (double)process->memory / BYTES_PER_MIB);
+	printf("  %s\n", escape_text(name, process->name));
+}
+
+void show_text(const struct sample *sample, unsigned int rows)
+{
+	const struct process *processes = sample->processes.items;
+	size_t shown = sample->processes.count;
+
+	printf("RK3588 NPU");
+	if (!sample->mainline)
+		printf("   clock %.0f MHz", (double)sample->clock_hz / HZ_PER_MHZ);
+	if (isnan(sample->celsius))
+		puts("   no temperature sensor\n");
+	else
+		printf("   temperature %.1f C\n\n", sample->celsius);
+	if (sample->mainline)
+		puts(MAINLINE_NOTE);
+	else
+		show_cores(sample);
+
+	if (rows && shown + OTHER_ROWS > rows)
+		shown = rows > OTHER_ROWS ? rows - OTHER_ROWS : 0;
+	printf("\n%7s %7s %11s %11s  %s\n", "pid", "load", "time s", "memory MiB", "name");
+	for (size_t i = 0; i < shown; i++)
+		show_process(sample, &processes[i]);
+	if (shown < sample->processes.count)
+		printf("and %zu more\n", sample->processes.count - shown);
+	if (sample->some_hidden)
+		puts("Only root sees other users' processes.");
+}
+
+static struct json_object *cores_as_json(const struct sample *sample)
+{
+	struct json_object *cores = json_object_new_array();
+
+	for (unsigned int i = 0; i < DRM_ROCKET_MAX_CORES; i++) {
+		const struct core *core = &sample->cores[i];
+		struct json_object *object = json_object_new_object();
+
+		put_count(object, "core", i);
+		json_object_object_add(object, "in_service",
+				       json_object_new_boolean(core->in_service));
+		put_figure(object, "load_percent", core->load);
+		put_count(object, "busy_ns", core->stats.busy_ns);
+		for (size_t j = 0; j < COUNTERS; j++)
+			put_count(object, counters[j].name, counter_value(core, &counters[j]));
+		json_object_array_add(cores, object);
+	}
+	return cores;
+}
+
+static void put_unless_mainline(const struct sample *sample, struct json_object *object,
+				const char *key, uint64_t count)
+{
+	json_object_object_add(object, key,
+			       sample->mainline ? NULL : json_object_new_uint64(count));
+}
+
+void show_json(const struct sample *sample)
+{
+	struct json_object *report = json_object_new_object(), *list = json_object_new_array();
+	const struct process *processes = sample->processes.items;
+
+	put_count(report, "format", JSON_FORMAT);
+	put_text(report, "driver", sample->mainline ? "mainline" : "rkaccel");
+	json_object_object_add(report, "note",
+			       sample->mainline ? json_object_new_string(MAINLINE_NOTE) : NULL);
+	put_count(report, "interval_ns", sample->interval);
+	put_unless_mainline(sample, report, "clock_hz", sample->clock_hz);
+	put_figure(report, "temperature_celsius", sample->celsius);
+	json_object_object_add(report, "cores", sample->mainline ? NULL : cores_as_json(sample));
+	json_object_object_add(report, "all_processes",
+			       json_object_new_boolean(!sample->some_hidden));
+	json_object_object_add(report, "processes", list);
+
+	for (size_t i = 0; i < sample->processes.count; i++) {
+		const struct process *process = &processes[i];
+		struct json_object *object = json_object_new_object();
+
+		put_count(object, "pid", process->pid);
+		put_text(object, "name", process->name);
+		put_figure(object, "load_percent",
+			   sample->mainline ? NAN : percent_of(process->recent_ns, sample->interval));
+		put_unless_mainline(sample, object, "busy_ns", process->busy_ns);
+		put_unless_mainline(sample, object, "memory_bytes", process->memory);
+		json_object_array_add(list, object);
+	}
+	print_json(report);
+}
