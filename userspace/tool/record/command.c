@@ -102,7 +102,7 @@ static int record(const struct options *options, struct tracer *tracer, struct c
 	struct perfetto *file = recording->file;
 	int status;
 
-	if (!wakes_prepare(recording, tracer->cpus))
+	if (!wakes_prepare(recording, tracer->buffers.count))
 		return complain(STATUS_FAILED, "out of memory");
 	/* Appending, so that an earlier trace outlives a command that does not start. */
 	if (file) {

@@ -39,20 +39,24 @@ static bool set(const struct tracer *tracer, const char *file, const char *value
 	return tracefs_instance_file_write(tracer->instance, file, value) >= 0;
 }
 
+/* The command would inherit the files of tracefs_cpu_open(), and keep the instance alive. */
 static enum status open_buffers(struct tracer *tracer)
 {
 	bool wide = tep_get_header_page_size(tracer->formats.parser) == sizeof(uint64_t);
+	long cpus = sysconf(_SC_NPROCESSORS_CONF);
 
-	tracer->cpus = sysconf(_SC_NPROCESSORS_CONF);
-	tracer->buffers = calloc(tracer->cpus, sizeof(struct tracefs_cpu *));
-	if (!tracer->buffers)
-		return failure("list the trace buffers");
-	for (unsigned int cpu = 0; cpu < tracer->cpus; cpu++) {
-		tracer->buffers[cpu] = tracefs_cpu_open(tracer->instance, (int)cpu, true);
-		if (!tracer->buffers[cpu])
+	for (long cpu = 0; cpu < cpus; cpu++) {
+		struct phrase file = phrase("per_cpu/cpu%ld/trace_pipe_raw", cpu);
+		int *fd = list_extend(&tracer->buffers, sizeof(*fd));
+
+		if (fd)
+			*fd = tracefs_instance_file_open(tracer->instance, file.text,
+							 O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+		if (!fd || *fd < 0)
 			return failure("open a trace buffer");
 	}
-	tracer->page = malloc(tracefs_cpu_read_size(tracer->buffers[0]));
+	tracer->page_size = tep_get_sub_buffer_size(tracer->formats.parser);
+	tracer->page = malloc(tracer->page_size);
 	tracer->page_reader = kbuffer_alloc(wide ? KBUFFER_LSIZE_8 : KBUFFER_LSIZE_4,
 					    KBUFFER_ENDIAN_LITTLE);
 	return tracer->page && tracer->page_reader ? STATUS_OK : failure("make room for a page");
@@ -89,9 +93,11 @@ enum status tracer_open(struct tracer *tracer, uint32_t buffer_kib)
 
 void tracer_close(struct tracer *tracer)
 {
-	for (unsigned int cpu = 0; tracer->buffers && cpu < tracer->cpus; cpu++)
-		if (tracer->buffers[cpu])
-			tracefs_cpu_close(tracer->buffers[cpu]);
+	const int *buffers = tracer->buffers.items;
+
+	for (size_t cpu = 0; cpu < tracer->buffers.count; cpu++)
+		if (buffers[cpu] >= 0)
+			close(buffers[cpu]);
 	if (tracer->lifeline >= 0)
 		close(tracer->lifeline);
 	if (tracer->instance && tracefs_instance_destroy(tracer->instance))
@@ -102,7 +108,7 @@ void tracer_close(struct tracer *tracer)
 	if (tracer->page_reader)
 		kbuffer_free(tracer->page_reader);
 	free(tracer->page);
-	free(tracer->buffers);
+	free(tracer->buffers.items);
 	free(tracer->unsorted.items);
 }
 
@@ -114,11 +120,12 @@ enum status tracer_switch(struct tracer *tracer, bool on)
 /* Stops at @horizon, so that a busy CPU cannot keep us from the others. */
 static enum status read_cpu(struct tracer *tracer, unsigned int cpu, uint64_t horizon)
 {
+	const int *buffers = tracer->buffers.items;
 	struct kbuffer *reader = tracer->page_reader;
 	unsigned long long time = 0;
 
 	while (time < horizon) {
-		int size = tracefs_cpu_read(tracer->buffers[cpu], tracer->page, true);
+		ssize_t size = read(buffers[cpu], tracer->page, tracer->page_size);
 
 		/* A CPU that has never been online has no buffer. */
 		if (size < 0 && errno != EAGAIN && errno != ENODEV)
@@ -163,7 +170,7 @@ enum status tracer_read(struct tracer *tracer, uint64_t horizon, event_handler *
 	struct event *events;
 	size_t passed = 0;
 
-	for (unsigned int cpu = 0; cpu < tracer->cpus; cpu++)
+	for (unsigned int cpu = 0; cpu < tracer->buffers.count; cpu++)
 		if (read_cpu(tracer, cpu, horizon))
 			return STATUS_FAILED;
 	if (!unsorted->count)
@@ -186,7 +193,7 @@ uint64_t tracer_lost_events(const struct tracer *tracer)
 	};
 	uint64_t lost = 0;
 
-	for (unsigned int cpu = 0; cpu < tracer->cpus; cpu++) {
+	for (unsigned int cpu = 0; cpu < tracer->buffers.count; cpu++) {
 		struct phrase file = phrase("per_cpu/cpu%u/stats", cpu);
 		char *stats = tracefs_instance_file_read(tracer->instance, file.text, NULL);
 

@@ -10,10 +10,10 @@ struct tracer {
 	struct tracefs_instance *instance;
 	struct formats formats;
 	int lifeline;		/* closing it stops the tracing, also if we are killed */
-	unsigned int cpus;
-	struct tracefs_cpu **buffers;
+	struct list buffers;	/* of int: a descriptor for each CPU */
 	struct kbuffer *page_reader;
 	void *page;
+	size_t page_size;
 	struct list unsorted;	/* of struct event: read, but too young to be passed on */
 	uint64_t events;
 };
