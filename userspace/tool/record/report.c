@@ -50,7 +50,7 @@ static void print_timeline(const struct recording *recording, const struct core_
 {
 	/* Idle, then a quarter more each. */
 	static const char shades[] = " .:+#";
-	const uint64_t cell_ns = duration(recording) / TIMELINE_CELLS + 1;
+	const uint64_t cell_ns = MAX(howmany(duration(recording), TIMELINE_CELLS), 1);
 	const struct span *spans = core->spans.items;
 	uint64_t busy[TIMELINE_CELLS] = { 0 };
 

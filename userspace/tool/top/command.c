@@ -135,7 +135,7 @@ enum status top_command(int argc, char **argv)
 	}
 	device = rka_node_open(options.device);
 	if (device < 0)
-		return complain(STATUS_FAILED, "%s; rkaccel doctor tells more", rkaccel_last_error());
+		return complain(STATUS_FAILED, "%s; try rkaccel doctor", rkaccel_last_error());
 	status = monitor(&options, device);
 	rka_node_close(device);
 	return status;

@@ -84,7 +84,8 @@ static bool is_device(DIR *files, const char *fd, dev_t device)
 	struct statx file;
 
 	return !statx(dirfd(files), fd, AT_STATX_DONT_SYNC, STATX_TYPE, &file) &&
-	       S_ISCHR(file.stx_mode) && makedev(file.stx_rdev_major, file.stx_rdev_minor) == device;
+	       S_ISCHR(file.stx_mode) &&
+	       makedev(file.stx_rdev_major, file.stx_rdev_minor) == device;
 }
 
 static bool keep_process(struct process *process, struct sample *sample)

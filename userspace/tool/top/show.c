@@ -45,7 +45,8 @@ static void show_process(const struct sample *sample, const struct process *proc
 		printf("%7s %11s %11s", "-", "-", "-");
 	else
 		printf("%6.1f%% %11.3f %11.1f", percent_of(process->recent_ns, sample->interval),
-		       (double)process->busy_ns / NS_PER_S, (double)process->memory / BYTES_PER_MIB);
+		       (double)process->busy_ns / NS_PER_S,
+		       (double)process->memory / BYTES_PER_MIB);
 	printf("  %s\n", escape_text(name, process->name));
 }
 
@@ -83,16 +84,16 @@ static struct json_object *cores_as_json(const struct sample *sample)
 
 	for (unsigned int i = 0; i < DRM_ROCKET_MAX_CORES; i++) {
 		const struct core *core = &sample->cores[i];
-		struct json_object *object = json_object_new_object();
+		struct json_object *entry = json_object_new_object();
 
-		put_count(object, "core", i);
-		json_object_object_add(object, "in_service",
+		put_count(entry, "core", i);
+		json_object_object_add(entry, "in_service",
 				       json_object_new_boolean(core->in_service));
-		put_figure(object, "load_percent", core->load);
-		put_count(object, "busy_ns", core->stats.busy_ns);
+		put_figure(entry, "load_percent", core->load);
+		put_count(entry, "busy_ns", core->stats.busy_ns);
 		for (size_t j = 0; j < COUNTERS; j++)
-			put_count(object, counters[j].name, counter_value(core, &counters[j]));
-		json_object_array_add(cores, object);
+			put_count(entry, counters[j].name, counter_value(core, &counters[j]));
+		json_object_array_add(cores, entry);
 	}
 	return cores;
 }
@@ -123,15 +124,15 @@ void show_json(const struct sample *sample)
 
 	for (size_t i = 0; i < sample->processes.count; i++) {
 		const struct process *process = &processes[i];
-		struct json_object *object = json_object_new_object();
+		struct json_object *entry = json_object_new_object();
 
-		put_count(object, "pid", process->pid);
-		put_text(object, "name", process->name);
-		put_figure(object, "load_percent",
-			   sample->mainline ? NAN : percent_of(process->recent_ns, sample->interval));
-		put_unless_mainline(sample, object, "busy_ns", process->busy_ns);
-		put_unless_mainline(sample, object, "memory_bytes", process->memory);
-		json_object_array_add(list, object);
+		put_count(entry, "pid", process->pid);
+		put_text(entry, "name", process->name);
+		put_figure(entry, "load_percent", sample->mainline ? NAN :
+			   percent_of(process->recent_ns, sample->interval));
+		put_unless_mainline(sample, entry, "busy_ns", process->busy_ns);
+		put_unless_mainline(sample, entry, "memory_bytes", process->memory);
+		json_object_array_add(list, entry);
 	}
 	print_json(report);
 }
