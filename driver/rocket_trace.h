@@ -38,7 +38,7 @@ DEFINE_EVENT(rocket_job_event, rocket_submit,
 	     TP_ARGS(event)
 );
 
-/* Its dependencies have ended, and it waits for its core. */
+/* The dependencies that it had to wait for have ended. */
 DEFINE_EVENT(rocket_job_event, rocket_ready,
 	     TP_PROTO(const struct rocket_event *event),
 	     TP_ARGS(event)

@@ -263,7 +263,8 @@ static void dispatch(struct rocket_work *work)
 			rocket_job_end(job, &failure);
 			rocket_job_free(job);
 		} else {
-			rocket_event_ready(job);
+			if (work->awaited)
+				rocket_event_ready(job);
 			rocket_queue_add_ready(job);
 		}
 	}

@@ -26,7 +26,7 @@ boot() {
 		-machine "rk3588,settings=$work/settings,result=$work/result,top-bank=$top_bank"
 		-nodefaults -display none -no-reboot -seed 1 -m "$ram" -smp "$cpus"
 		-kernel "$kernel/Image" -dtb "$work/board.dtb" -initrd "$work/initramfs"
-		-serial "file:$log"
+		-serial "file:$log" -D "${RKACCEL_QEMU_LOG:-/dev/null}"
 	)
 	local append=("${KERNEL_ARGUMENTS[@]}")
 

@@ -4,8 +4,10 @@
 #include "qemu/osdep.h"
 #include "exec/address-spaces.h"
 #include "qapi/error.h"
+#include "qemu/accel.h"
 #include "qemu/cutils.h"
 #include "qemu/error-report.h"
+#include "qemu/log.h"
 #include "system/cpu-timers.h"
 #include "system/system.h"
 
@@ -46,11 +48,26 @@ static void name_counter(unsigned int index)
 	answer(!name, "%s", name ? name : "there are no more counters");
 }
 
-/* Returns why nothing was changed, or NULL. All but two settings are the model's. */
+/* While this is on, QEMU's log gets a line for each instruction. */
+static const char *set_profile(const char *value)
+{
+	bool on = !strcmp(value, "on");
+
+	if (!on && strcmp(value, "off"))
+		return "profile is on or off";
+
+	object_property_set_bool(OBJECT(current_accel()), "one-insn-per-tb", on, &error_fatal);
+	qemu_set_log(on ? CPU_LOG_EXEC | CPU_LOG_TB_NOCHAIN : 0, &error_fatal);
+	return NULL;
+}
+
+/* Returns why nothing was changed, or NULL. What is not the machine's is the model's. */
 static const char *apply_setting(const char *assignment)
 {
 	const char *value;
 
+	if (strstart(assignment, "profile=", &value))
+		return set_profile(value);
 	if (strstart(assignment, "rail=", &value))
 		return rk3588_rail_configure(value);
 	if (strstart(assignment, "temperature=", &value))

@@ -1,33 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Prints the median count of guest instructions from submitting a warm one-task job to the wake. */
+/*
+ * job_instructions [ROUNDS]: prints the guest instructions that a warm one-task job takes, as the
+ * mean of many that run back to back. With ROUNDS, that many are profiled.
+ */
 #include "job.h"
 #include "model.h"
 
-#define ROUNDS		201
-/* Lets the scheduler free the job, as it would while a client reads the result. */
-#define PAUSE_US	200
+#define ROUNDS		6000
+/* For what the boot, or loading the module, has left to do. */
+#define SETTLE_S	3
 
-static int compare(const void *a, const void *b)
+int main(int argc, char **argv)
 {
-	return (*(const uint64_t *)a > *(const uint64_t *)b) -
-	       (*(const uint64_t *)a < *(const uint64_t *)b);
-}
-
-int main(void)
-{
+	unsigned long rounds = argc > 1 ? strtoul(argv[1], NULL, 0) : ROUNDS;
 	struct job *job = job_create(accel_open());
-	uint64_t counts[ROUNDS];
+	uint64_t start, total;
 
-	for (unsigned int i = 0; i < ROUNDS; i++) {
-		uint64_t start = counter("instructions");
+	sleep(SETTLE_S);
+	REQUIRE(rounds && job_passes(job, 0));
+	product_clear(&job->product);
 
+	REQUIRE(argc == 1 || !rig_configure("profile=on"));
+	start = counter("instructions");
+	for (unsigned long i = 0; i < rounds; i++)
 		REQUIRE(!job_submit(job) && !bo_wait(&job->product.c));
-		counts[i] = counter("instructions") - start;
-		usleep(PAUSE_US);
-	}
-	REQUIRE(product_is_right(&job->product));
+	total = counter("instructions") - start;
+	REQUIRE(!rig_configure("profile=off"));
 
-	qsort(counts, ROUNDS, sizeof(*counts), compare);
-	printf("%ju\n", (uintmax_t)counts[ROUNDS / 2]);
+	REQUIRE(product_is_right(&job->product));
+	printf("%ju\n", (uintmax_t)(total / rounds));
 	return 0;
 }

@@ -88,10 +88,13 @@ TEST_F(trace, registers_are_read_only_on_request)
 
 static void cause_every_event(int fd, uint32_t queue)
 {
+	struct job *first = job_create(fd), *second = job_create_copy(first);
+
 	set_parameter("trace_registers", 1);
-	REQUIRE(job_passes(job_create(fd), queue));
-	model_set("fault=hang");
-	REQUIRE(outcome(job_start(job_create(fd), queue)) == -ETIME);
+	model_set("fault=hang,skip=1");
+	order_slow(CORE, 1, 1);
+	job_start(first, queue);
+	REQUIRE(outcome(job_start(second, queue)) == -ETIME);
 	REQUIRE(cores_fall_asleep());
 }
 
