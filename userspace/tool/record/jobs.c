@@ -37,11 +37,11 @@ static bool note_waiting(struct recording *recording, const struct event *event)
 	if (!job)
 		return false;
 	*job = take_waiting(recording, event);
+	/* Only a job that waits for a dependency has a later event that says when it is ready. */
+	job->ready = event->time;
 	if (event->type == EVENT_SUBMIT) {
 		job->submitted = event->time;
 		job->submitter = event->thread;
-	} else {
-		job->ready = event->time;
 	}
 	if (tsearch(job, &recording->waiting_jobs, by_id))
 		return true;
