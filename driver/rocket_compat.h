@@ -19,6 +19,10 @@
 #define kzalloc_obj(object, gfp) kzalloc(sizeof(object), gfp)
 #endif
 
+#ifndef kvzalloc_obj
+#define kvzalloc_obj(object, gfp) kvzalloc(sizeof(object), gfp)
+#endif
+
 #ifndef kvmalloc_objs
 #define kvmalloc_objs(object, count, gfp) kvmalloc_array(count, sizeof(object), gfp)
 #endif

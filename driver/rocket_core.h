@@ -87,6 +87,8 @@ struct rocket_core {
 	wait_queue_head_t idle;
 	/* The last job since a reset, or all zero. */
 	struct rocket_job_summary last_job;
+	/* Suspended or reset since the last job, so its registers may no longer be that job's. */
+	bool slept;
 	struct rocket_history history;
 };
 

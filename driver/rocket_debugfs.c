@@ -38,6 +38,7 @@ static int registers_show(struct seq_file *out, void *unused)
 	seq_printf(out, "rocket_snapshot=%u\ncore=%u\npowered=%d\n", SNAPSHOT_VERSION, core->index,
 		   core->accessible);
 	seq_printf(out, "client=%llu\njob=%llu\nrunning=%d\n", job.client, job.id, !!core->job);
+	seq_printf(out, "slept=%d\n", core->slept && !core->job);
 	if (core->accessible) {
 		show_mmu(out, &core->mmu);
 		rocket_status_show_all(core, out);

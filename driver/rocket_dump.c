@@ -6,6 +6,7 @@
 #include <linux/vmalloc.h>
 
 #include "program/registers.h"
+#include "rocket_compat.h"
 #include "rocket_dump.h"
 #include "rocket_event_text.h"
 #include "rocket_npu.h"
@@ -89,14 +90,11 @@ static void print_record(struct seq_buf *out, const struct rocket_snapshot *snap
 	seq_buf_putc(out, '\n');
 }
 
-#define PRINT_MEMBER(name, dump_name, offset) \
-	seq_buf_printf(out, #dump_name "=0x%08x\n", snapshot->registers.name);
-
 static void print_dump(struct seq_buf *out, const struct rocket_snapshot *snapshot)
 {
 	seq_buf_printf(out, "rocket_dump=%u\n", DUMP_VERSION);
 	print_record(out, snapshot, '\n');
-	ROCKET_STATUS_REGISTERS(PRINT_MEMBER)
+	rocket_status_print_lines(out, &snapshot->registers);
 	for (unsigned int i = 0; i < snapshot->bank_count; i++)
 		rocket_mmu_print_status(out, &snapshot->mmu[i]);
 
@@ -133,7 +131,6 @@ static noinline_for_stack void log_record(struct device *dev,
 	dev_err_ratelimited(dev, "job failed: %s", seq_buf_str(&record));
 }
 
-/* At a level that consoles skip, but that dmesg and the journal keep. */
 static noinline_for_stack void log_history(struct device *dev,
 					   const struct rocket_snapshot *snapshot)
 {
@@ -147,7 +144,7 @@ static noinline_for_stack void log_history(struct device *dev,
 		DECLARE_SEQ_BUF(line, ROCKET_EVENT_TEXT_BYTES);
 
 		rocket_event_print_past(&line, &snapshot->events[i], snapshot->time);
-		dev_printk(KERN_DEBUG, dev, "history: %s\n", seq_buf_str(&line));
+		rocket_event_log(dev, "history: ", &line);
 	}
 }
 
@@ -173,7 +170,7 @@ void rocket_dump_report(struct rocket_core *core, const struct rocket_job *job)
 
 struct rocket_dump *rocket_dump_create(void)
 {
-	struct rocket_dump *dump = kvzalloc(sizeof(*dump), GFP_KERNEL);
+	struct rocket_dump *dump = kvzalloc_obj(*dump, GFP_KERNEL);
 
 	if (dump)
 		INIT_WORK(&dump->work, dump_work);

@@ -11,9 +11,8 @@
 #define is_mirrored()		unlikely(READ_ONCE(rocket_params.trace_log))
 #define is_heard(tracepoint)	(RECORDS_JOBS && (trace_##tracepoint##_enabled() || is_mirrored()))
 
-static __always_inline struct rocket_event *
-begin(struct rocket_core *core, enum rocket_event_type type, const struct rocket_job *job,
-      ktime_t now)
+static inline struct rocket_event *begin(struct rocket_core *core, enum rocket_event_type type,
+					 const struct rocket_job *job, ktime_t now)
 {
 	u32 seq = ++core->history.last_seq;
 	struct rocket_event *event = &core->history.events[seq % ROCKET_HISTORY_EVENTS];
@@ -30,7 +29,7 @@ begin(struct rocket_core *core, enum rocket_event_type type, const struct rocket
 	return event;
 }
 
-static __always_inline void mirror(struct rocket_core *core, const struct rocket_event *event)
+static inline void mirror(struct rocket_core *core, const struct rocket_event *event)
 {
 	if (is_mirrored())
 		rocket_event_mirror(core->npu->dev, event);
@@ -69,7 +68,7 @@ void rocket_event_ready(const struct rocket_job *job)
 		record_queued(job, ROCKET_EVENT_READY);
 }
 
-void rocket_event_done(const struct rocket_job *job, enum drm_rocket_reason reason)
+void rocket_event_done(const struct rocket_job *job, const struct rocket_failure *failure)
 {
 	struct rocket_core *core = job->core;
 	struct rocket_event *event;
@@ -80,7 +79,8 @@ void rocket_event_done(const struct rocket_job *job, enum drm_rocket_reason reas
 
 	spin_lock_irqsave(&core->lock, flags);
 	event = begin(core, ROCKET_EVENT_DONE, job, ktime_get());
-	event->word = rocket_reason_name(reason);
+	event->task = failure ? failure->task : job->tasks - 1;
+	event->word = rocket_reason_name(failure ? failure->reason : DRM_ROCKET_REASON_NONE);
 	trace_rocket_done(event);
 	mirror(core, event);
 	spin_unlock_irqrestore(&core->lock, flags);

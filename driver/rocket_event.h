@@ -60,7 +60,7 @@ struct rocket_history {
 /* These take the core's lock. The first three do nothing unless somebody listens. */
 void rocket_event_submit(const struct list_head *jobs);
 void rocket_event_ready(const struct rocket_job *job);
-void rocket_event_done(const struct rocket_job *job, enum drm_rocket_reason reason);
+void rocket_event_done(const struct rocket_job *job, const struct rocket_failure *failure);
 void rocket_event_reset(struct rocket_core *core);
 void rocket_event_power(struct rocket_core *core, bool on);
 

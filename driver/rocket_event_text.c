@@ -7,9 +7,6 @@
 #include "rocket_event_text.h"
 #include "rocket_params.h"
 
-#define PRINT_MEMBER(name, dump_name, offset) \
-	seq_buf_printf(out, " " #name "=0x%x", event->registers.name);
-
 static const char *const names[] = {
 	[ROCKET_EVENT_SUBMIT] = "submit",
 	[ROCKET_EVENT_READY] = "ready",
@@ -60,7 +57,7 @@ static void print_event(struct seq_buf *out, const struct rocket_event *event)
 	case ROCKET_EVENT_REGISTERS:
 		seq_buf_printf(out, " task=%u seq=%u stage=%s", event->task, event->seq,
 			       event->word);
-		ROCKET_STATUS_REGISTERS(PRINT_MEMBER)
+		rocket_status_print_fields(out, &event->registers);
 		break;
 	case ROCKET_EVENT_MMU:
 		seq_buf_printf(out, " task=%u seq=%u bank=%u directory=0x%x status=0x%x",
@@ -78,10 +75,14 @@ void rocket_event_print_past(struct seq_buf *out, const struct rocket_event *eve
 	seq_buf_printf(out, " ago_us=%lld", ktime_us_delta(now, event->time));
 }
 
-/*
- * At once and not from a worker, so that the last line before a lock-up gets out. Consoles skip
- * this level unless told otherwise, and then the limit protects them; seq shows what it drops.
- */
+/* At a level that consoles skip but dmesg keeps, and whatever dynamic debugging says. */
+void rocket_event_log(struct device *dev, const char *prefix, struct seq_buf *line)
+{
+	dev_printk_emit(LOGLEVEL_DEBUG, dev, "rocket %s: %s%s\n", dev_name(dev), prefix,
+			seq_buf_str(line));
+}
+
+/* Not from a worker, which a lock-up would silence. The numbers show what the limit drops. */
 void rocket_event_mirror(struct device *dev, const struct rocket_event *event)
 {
 	static DEFINE_RATELIMIT_STATE(limit, DEFAULT_RATELIMIT_INTERVAL, 1);
@@ -91,6 +92,6 @@ void rocket_event_mirror(struct device *dev, const struct rocket_event *event)
 		DECLARE_SEQ_BUF(line, ROCKET_EVENT_TEXT_BYTES);
 
 		print_event(&line, event);
-		printk(KERN_DEBUG "rocket %s: %s\n", dev_name(dev), seq_buf_str(&line));
+		rocket_event_log(dev, "", &line);
 	}
 }

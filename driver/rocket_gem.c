@@ -77,7 +77,8 @@ struct rocket_bo *rocket_bo_create(struct drm_device *drm, size_t size)
 	/* The helper's other flags stay, and make the allocation fail before anyone is killed. */
 	pages = shmem->base.filp->f_mapping;
 	if (rocket_params.dma32)
-		mapping_set_gfp_mask(pages, mapping_gfp_constraint(pages, ~GFP_ZONEMASK) | GFP_DMA32);
+		mapping_set_gfp_mask(pages,
+				     mapping_gfp_constraint(pages, ~GFP_ZONEMASK) | GFP_DMA32);
 
 	return to_rocket_bo(&shmem->base);
 }

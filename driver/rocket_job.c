@@ -119,7 +119,7 @@ void rocket_job_end(struct rocket_job *job, const struct rocket_failure *failure
 {
 	enum drm_rocket_reason reason = failure ? failure->reason : DRM_ROCKET_REASON_NONE;
 
-	rocket_event_done(job, reason);
+	rocket_event_done(job, failure);
 	if (failure)
 		rocket_queue_record_failure(job->work->queue, job->core->index, failure);
 	release_resources(job);

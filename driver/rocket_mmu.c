@@ -48,9 +48,6 @@ enum mmu_command {
 #define COMMAND_TIMEOUT_US	1000
 #define RESET_TIMEOUT_US	100000
 
-#define for_each_bank(mmu, bank) \
-	for (void __iomem **bank = (mmu)->banks; bank < (mmu)->banks + (mmu)->bank_count; bank++)
-
 static void forget_node(void *data)
 {
 	struct rocket_mmu *mmu = data;
@@ -78,9 +75,11 @@ int rocket_mmu_init(struct rocket_mmu *mmu, struct device *core, bool owned)
 	while (mmu->node && mmu->bank_count < ROCKET_MMU_MAX_BANKS &&
 	       !of_address_to_resource(mmu->node, mmu->bank_count, &range)) {
 		/* Not requested, as the kernel's driver may have it. */
-		mmu->banks[mmu->bank_count] = devm_ioremap(core, range.start, resource_size(&range));
-		if (!mmu->banks[mmu->bank_count++])
+		void __iomem *bank = devm_ioremap(core, range.start, resource_size(&range));
+
+		if (!bank)
 			return -ENOMEM;
+		mmu->banks[mmu->bank_count++] = bank;
 	}
 
 	if (!mmu->bank_count)
@@ -91,16 +90,16 @@ int rocket_mmu_init(struct rocket_mmu *mmu, struct device *core, bool owned)
 
 static void write_banks(struct rocket_mmu *mmu, u32 offset, u32 value)
 {
-	for_each_bank(mmu, bank)
-		writel(value, *bank + offset);
+	for (unsigned int i = 0; i < mmu->bank_count; i++)
+		writel(value, mmu->banks[i] + offset);
 }
 
 static bool all_banks_read(struct rocket_mmu *mmu, u32 offset, u32 mask, u32 value)
 {
 	bool all = true;
 
-	for_each_bank(mmu, bank)
-		all &= (readl(*bank + offset) & mask) == value;
+	for (unsigned int i = 0; i < mmu->bank_count; i++)
+		all &= (readl(mmu->banks[i] + offset) & mask) == value;
 
 	return all;
 }
@@ -125,9 +124,9 @@ static int stall(struct rocket_mmu *mmu)
 	if (has_status(mmu, STATUS_STALLED) || !has_status(mmu, STATUS_PAGING))
 		return 0;
 
-	for_each_bank(mmu, bank)
-		if (readl(*bank + MMU_STATUS) & STATUS_FAULTED)
-			writel(FAULT_DONE, *bank + MMU_COMMAND);
+	for (unsigned int i = 0; i < mmu->bank_count; i++)
+		if (readl(mmu->banks[i] + MMU_STATUS) & STATUS_FAULTED)
+			writel(FAULT_DONE, mmu->banks[i] + MMU_COMMAND);
 
 	return switch_status(mmu, STALL_ON, STATUS_STALLED, true);
 }
@@ -142,9 +141,9 @@ static int reset(struct rocket_mmu *mmu)
 {
 	bool done;
 
-	for_each_bank(mmu, bank) {
-		writel(RESET_WITNESS, *bank + MMU_DIRECTORY);
-		if (readl(*bank + MMU_DIRECTORY) != RESET_WITNESS)
+	for (unsigned int i = 0; i < mmu->bank_count; i++) {
+		writel(RESET_WITNESS, mmu->banks[i] + MMU_DIRECTORY);
+		if (readl(mmu->banks[i] + MMU_DIRECTORY) != RESET_WITNESS)
 			return -EIO;
 	}
 
@@ -155,13 +154,13 @@ static int reset(struct rocket_mmu *mmu)
 
 static int start_paging(struct rocket_mmu *mmu, phys_addr_t directory)
 {
-	for_each_bank(mmu, bank) {
-		writel(rocket_mmu_entry(directory), *bank + MMU_DIRECTORY);
-		writel(FORGET_ALL, *bank + MMU_COMMAND);
-		writel(IRQ_PAGE_FAULT | IRQ_BUS_ERROR, *bank + MMU_IRQ_MASK);
+	for (unsigned int i = 0; i < mmu->bank_count; i++) {
+		writel(rocket_mmu_entry(directory), mmu->banks[i] + MMU_DIRECTORY);
+		writel(FORGET_ALL, mmu->banks[i] + MMU_COMMAND);
+		writel(IRQ_PAGE_FAULT | IRQ_BUS_ERROR, mmu->banks[i] + MMU_IRQ_MASK);
 		/* With the limit, a slow fetch of the directory can block the MMU for good. */
-		writel(readl(*bank + MMU_AUTO_GATING) | NO_FETCH_TIME_LIMIT,
-		       *bank + MMU_AUTO_GATING);
+		writel(readl(mmu->banks[i] + MMU_AUTO_GATING) | NO_FETCH_TIME_LIMIT,
+		       mmu->banks[i] + MMU_AUTO_GATING);
 	}
 
 	return has_status(mmu, STATUS_PAGING) ? 0 :
@@ -197,9 +196,9 @@ void rocket_mmu_disable(struct rocket_core *core)
 	if (has_status(mmu, STATUS_PAGING))
 		failed |= switch_status(mmu, PAGING_OFF, STATUS_PAGING, false);
 
-	for_each_bank(mmu, bank) {
-		writel(0, *bank + MMU_IRQ_MASK);
-		writel(0, *bank + MMU_DIRECTORY);
+	for (unsigned int i = 0; i < mmu->bank_count; i++) {
+		writel(0, mmu->banks[i] + MMU_IRQ_MASK);
+		writel(0, mmu->banks[i] + MMU_DIRECTORY);
 	}
 
 	end_stall(mmu);
@@ -210,11 +209,11 @@ void rocket_mmu_disable(struct rocket_core *core)
 /* Drops a range from the TLB. Earlier writes to the tables reach memory first. */
 void rocket_mmu_forget(struct rocket_mmu *mmu, u32 address, size_t size)
 {
-	for_each_bank(mmu, bank) {
+	for (unsigned int i = 0; i < mmu->bank_count; i++) {
 		for (size_t done = 0; done < size; done += ROCKET_MMU_PAGE_BYTES)
-			writel(address + done, *bank + MMU_FORGET_LINE);
+			writel(address + done, mmu->banks[i] + MMU_FORGET_LINE);
 		/* The writes are posted, and the caller may be about to free the pages. */
-		readl(*bank + MMU_STATUS);
+		readl(mmu->banks[i] + MMU_STATUS);
 	}
 }
 
@@ -250,8 +249,8 @@ bool rocket_mmu_handle_faults(struct rocket_core *core)
 	lockdep_assert_held(&core->lock);
 
 	if (core->mmu.owned)
-		for_each_bank(&core->mmu, bank)
-			faulted |= handle_bank(core, *bank);
+		for (unsigned int i = 0; i < core->mmu.bank_count; i++)
+			faulted |= handle_bank(core, core->mmu.banks[i]);
 
 	return faulted;
 }

@@ -27,7 +27,7 @@ struct rocket_npu *rocket_npu_create(struct device *dev)
 		return ERR_PTR(ret);
 	dma_set_max_seg_size(dev, UINT_MAX);
 
-	npu = kvzalloc(sizeof(*npu), GFP_KERNEL);
+	npu = kvzalloc_obj(*npu, GFP_KERNEL);
 	if (!npu)
 		return ERR_PTR(-ENOMEM);
 

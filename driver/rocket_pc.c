@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
 #include <linux/device.h>
+#include <linux/interrupt.h>
 #include <linux/iopoll.h>
 
 #include "program/registers.h"
@@ -77,6 +78,7 @@ void rocket_pc_set_accessible(struct rocket_core *core, bool accessible)
 	if (core->accessible && !accessible)
 		pc_write(core, ROCKET_PC_INTERRUPT_MASK, 0);
 	core->accessible = accessible;
+	core->slept |= !accessible;
 	spin_unlock_irq(&core->lock);
 }
 
@@ -146,6 +148,7 @@ struct rocket_job *rocket_pc_take_job(struct rocket_core *core, ktime_t now)
 	core->stats.busy_ns += ktime_sub(now, core->job_start);
 	job->client->busy_ns[core->index] += ktime_sub(now, core->job_start);
 	rocket_job_summarise(job, &core->last_job);
+	core->slept = false;
 	core->stats.jobs++;
 	WRITE_ONCE(core->job, NULL);
 	if (wq_has_sleeper(&core->idle))
@@ -173,6 +176,10 @@ static const char *interrupt_kind(struct rocket_core *core, u32 raw, bool polled
 
 static void record_interrupt(struct rocket_core *core, ktime_t now, u32 raw, bool polled)
 {
+	/* Then it was the MMU's. */
+	if (core->failure.reason && !ends_kick(core, raw) && !(raw & IRQ_DMA_ERROR))
+		return;
+
 	rocket_event_irq(core, now, raw, interrupt_kind(core, raw, polled));
 	if (READ_ONCE(rocket_params.trace_registers))
 		record_registers(core, "irq");
@@ -227,9 +234,7 @@ static bool serve_interrupt(struct rocket_core *core, struct rocket_job **ended)
 		return true;
 	}
 
-	if (!core->failure.reason)
-		record_interrupt(core, ktime_get(), raw, false);
-
+	record_interrupt(core, ktime_get(), raw, false);
 	return faulted;
 }
 
@@ -275,6 +280,15 @@ static u32 unserved_events(struct rocket_core *core)
 	return ends_kick(core, raw) || (raw & IRQ_DMA_ERROR) ? raw : 0;
 }
 
+/* Its CPU may have interrupts off for long, as while it prints to a serial console. */
+static bool interrupt_is_pending(struct rocket_core *core)
+{
+	bool pending = false;
+
+	irq_get_irqchip_state(core->irq, IRQCHIP_STATE_PENDING, &pending);
+	return pending;
+}
+
 /* Finds what raises no interrupt: progress within a chain, a DMA error, or a lost completion. */
 void rocket_pc_poll(struct rocket_core *core)
 {
@@ -291,6 +305,8 @@ void rocket_pc_poll(struct rocket_core *core)
 		return;
 
 	fsleep(IRQ_GRACE_US);
+	if (interrupt_is_pending(core))
+		return;
 
 	spin_lock_irq(&core->lock);
 	raw = core->stats.commits == commits ? unserved_events(core) : 0;

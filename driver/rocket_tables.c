@@ -32,7 +32,7 @@ struct rocket_tables {
 
 static void *tables_create(struct rocket_npu *npu)
 {
-	struct rocket_tables *tables = kvzalloc(sizeof(*tables), GFP_KERNEL_ACCOUNT);
+	struct rocket_tables *tables = kvzalloc_obj(*tables, GFP_KERNEL_ACCOUNT);
 
 	if (!tables)
 		return ERR_PTR(-ENOMEM);
@@ -54,10 +54,12 @@ static void tables_destroy(void *data)
 	struct rocket_tables *tables = data;
 	struct device *dev = tables->npu->dev;
 
-	for (unsigned int i = 0; i < SHEETS; i++)
+	for (unsigned int i = 0; i < SHEETS; i++) {
+		dma_addr_t dma = rocket_mmu_entry_memory(tables->directory[i * SHEET_TABLES]);
+
 		if (tables->sheets[i])
-			dma_free_coherent(dev, PAGE_SIZE, tables->sheets[i],
-					  rocket_mmu_entry_memory(tables->directory[i * SHEET_TABLES]));
+			dma_free_coherent(dev, PAGE_SIZE, tables->sheets[i], dma);
+	}
 
 	dma_free_coherent(dev, PAGE_SIZE, tables->directory, tables->directory_dma);
 	kvfree(tables);

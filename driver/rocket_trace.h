@@ -10,10 +10,6 @@
 
 #include "rocket_event.h"
 
-#define ROCKET_COMMON_FIELDS \
-	__field(u64, client) __field(u64, job) __field(u32, core) __field(u32, task) \
-	__field(u32, seq)
-
 #define ROCKET_ASSIGN_COMMON \
 	(__entry->client = event->client, __entry->job = event->job, __entry->core = event->core, \
 	 __entry->task = event->task, __entry->seq = event->seq)
@@ -21,7 +17,8 @@
 DECLARE_EVENT_CLASS(rocket_job_event,
 		    TP_PROTO(const struct rocket_event *event),
 		    TP_ARGS(event),
-		    TP_STRUCT__entry(ROCKET_COMMON_FIELDS
+		    TP_STRUCT__entry(__field(u64, client) __field(u64, job)
+				     __field(u32, core) __field(u32, task) __field(u32, seq)
 				     __field(u32, tasks)
 				     __field(pid_t, pid)),
 		    TP_fast_assign(ROCKET_ASSIGN_COMMON;
@@ -47,7 +44,8 @@ DEFINE_EVENT(rocket_job_event, rocket_ready,
 TRACE_EVENT(rocket_commit,
 	    TP_PROTO(const struct rocket_event *event),
 	    TP_ARGS(event),
-	    TP_STRUCT__entry(ROCKET_COMMON_FIELDS
+	    TP_STRUCT__entry(__field(u64, client) __field(u64, job)
+			     __field(u32, core) __field(u32, task) __field(u32, seq)
 			     __field(u32, tasks)
 			     __field(u32, regcmd)
 			     __field(u32, words)
@@ -66,7 +64,8 @@ TRACE_EVENT(rocket_commit,
 TRACE_EVENT(rocket_irq,
 	    TP_PROTO(const struct rocket_event *event),
 	    TP_ARGS(event),
-	    TP_STRUCT__entry(ROCKET_COMMON_FIELDS
+	    TP_STRUCT__entry(__field(u64, client) __field(u64, job)
+			     __field(u32, core) __field(u32, task) __field(u32, seq)
 			     __field(u32, raw)
 			     __field(u32, mask)
 			     __string(kind, event->word)),
@@ -82,7 +81,8 @@ TRACE_EVENT(rocket_irq,
 TRACE_EVENT(rocket_done,
 	    TP_PROTO(const struct rocket_event *event),
 	    TP_ARGS(event),
-	    TP_STRUCT__entry(ROCKET_COMMON_FIELDS
+	    TP_STRUCT__entry(__field(u64, client) __field(u64, job)
+			     __field(u32, core) __field(u32, task) __field(u32, seq)
 			     __string(reason, event->word)),
 	    TP_fast_assign(ROCKET_ASSIGN_COMMON;
 			   __assign_str(reason);),
@@ -94,7 +94,8 @@ TRACE_EVENT(rocket_done,
 TRACE_EVENT(rocket_fault,
 	    TP_PROTO(const struct rocket_event *event),
 	    TP_ARGS(event),
-	    TP_STRUCT__entry(ROCKET_COMMON_FIELDS
+	    TP_STRUCT__entry(__field(u64, client) __field(u64, job)
+			     __field(u32, core) __field(u32, task) __field(u32, seq)
 			     __field(u64, address)
 			     __string(reason, event->word)),
 	    TP_fast_assign(ROCKET_ASSIGN_COMMON;
@@ -108,7 +109,8 @@ TRACE_EVENT(rocket_fault,
 TRACE_EVENT(rocket_reset,
 	    TP_PROTO(const struct rocket_event *event),
 	    TP_ARGS(event),
-	    TP_STRUCT__entry(ROCKET_COMMON_FIELDS),
+	    TP_STRUCT__entry(__field(u64, client) __field(u64, job)
+			     __field(u32, core) __field(u32, task) __field(u32, seq)),
 	    TP_fast_assign(ROCKET_ASSIGN_COMMON;),
 	    TP_printk("core=%u client=%llu job=%llu task=%u seq=%u",
 		      __entry->core, __entry->client, __entry->job, __entry->task, __entry->seq)
@@ -117,7 +119,8 @@ TRACE_EVENT(rocket_reset,
 TRACE_EVENT(rocket_power,
 	    TP_PROTO(const struct rocket_event *event),
 	    TP_ARGS(event),
-	    TP_STRUCT__entry(ROCKET_COMMON_FIELDS
+	    TP_STRUCT__entry(__field(u64, client) __field(u64, job)
+			     __field(u32, core) __field(u32, task) __field(u32, seq)
 			     __field(bool, on)),
 	    TP_fast_assign(ROCKET_ASSIGN_COMMON;
 			   __entry->on = event->on;),
@@ -125,17 +128,39 @@ TRACE_EVENT(rocket_power,
 		      __entry->on, __entry->client, __entry->job, __entry->task, __entry->seq)
 );
 
-#define ROCKET_STATUS_FIELD(name, dump_name, offset)	__field(u32, name)
-#define ROCKET_STATUS_ASSIGN(name, dump_name, offset)	__entry->name = event->registers.name;
-
 TRACE_EVENT(rocket_registers,
 	    TP_PROTO(const struct rocket_event *event),
 	    TP_ARGS(event),
-	    TP_STRUCT__entry(ROCKET_COMMON_FIELDS
-			     ROCKET_STATUS_REGISTERS(ROCKET_STATUS_FIELD)
+	    TP_STRUCT__entry(__field(u64, client) __field(u64, job)
+			     __field(u32, core) __field(u32, task) __field(u32, seq)
+			     __field(u32, enable)
+			     __field(u32, base)
+			     __field(u32, amounts)
+			     __field(u32, mask)
+			     __field(u32, status)
+			     __field(u32, raw)
+			     __field(u32, task_con)
+			     __field(u32, dma_base)
+			     __field(u32, task_status)
+			     __field(u32, cna_status)
+			     __field(u32, cna_pointer)
+			     __field(u32, core_status)
+			     __field(u32, core_pointer)
 			     __string(stage, event->word)),
 	    TP_fast_assign(ROCKET_ASSIGN_COMMON;
-			   ROCKET_STATUS_REGISTERS(ROCKET_STATUS_ASSIGN)
+			   __entry->enable = event->registers.enable;
+			   __entry->base = event->registers.base;
+			   __entry->amounts = event->registers.amounts;
+			   __entry->mask = event->registers.mask;
+			   __entry->status = event->registers.status;
+			   __entry->raw = event->registers.raw;
+			   __entry->task_con = event->registers.task_con;
+			   __entry->dma_base = event->registers.dma_base;
+			   __entry->task_status = event->registers.task_status;
+			   __entry->cna_status = event->registers.cna_status;
+			   __entry->cna_pointer = event->registers.cna_pointer;
+			   __entry->core_status = event->registers.core_status;
+			   __entry->core_pointer = event->registers.core_pointer;
 			   __assign_str(stage);),
 	    TP_printk("core=%u client=%llu job=%llu task=%u seq=%u stage=%s enable=0x%x base=0x%x amounts=0x%x mask=0x%x status=0x%x raw=0x%x task_con=0x%x dma_base=0x%x task_status=0x%x cna_status=0x%x cna_pointer=0x%x core_status=0x%x core_pointer=0x%x",
 		      __entry->core, __entry->client, __entry->job, __entry->task, __entry->seq,
@@ -148,7 +173,8 @@ TRACE_EVENT(rocket_registers,
 TRACE_EVENT(rocket_mmu,
 	    TP_PROTO(const struct rocket_event *event),
 	    TP_ARGS(event),
-	    TP_STRUCT__entry(ROCKET_COMMON_FIELDS
+	    TP_STRUCT__entry(__field(u64, client) __field(u64, job)
+			     __field(u32, core) __field(u32, task) __field(u32, seq)
 			     __field(u32, bank)
 			     __field(u32, directory)
 			     __field(u32, status)

@@ -60,7 +60,7 @@ static void expect_reports(struct __test_metadata *_metadata, const struct job *
 		  own_faults + occurrences(log, "Page fault"));
 	EXPECT_EQ(0, occurrences(log, "timed out")) TH_LOG("%s", log);
 	expect_record(_metadata, line_with(log, RECORD), job, failure);
-	expect_record(_metadata, strndup(dump, strstr(dump, "\nevent=") - dump), job, failure);
+	expect_record(_metadata, strndupa(dump, strstr(dump, "\nevent=") - dump), job, failure);
 	/* A reset clears this bit, and so does the end of the job that follows a reset. */
 	EXPECT_EQ(1, field_of(dump, "pc_operation_enable"));
 }

@@ -186,6 +186,10 @@ TEST_F(trace, interrupts_have_their_kinds)
 	model_set("fault=dma-read-error");
 	EXPECT_EQ(-EIO, outcome(job_start(job, self->queue)));
 	EXPECT_EQ(1, occurrences(traced(), "kind=error"));
+
+	model_set("fault=mmu-fault");
+	EXPECT_EQ(-EFAULT, outcome(job_start(job, self->queue)));
+	EXPECT_EQ(1, occurrences(traced(), "kind=spurious"));
 }
 
 /* The watchdog looks every 50 ms, so one of these interrupts is on its way when it does. */
@@ -241,6 +245,7 @@ TEST_F(trace, a_dump_lists_the_programs_around_the_failed_task)
 		ASSERT_EQ(-ETIME, outcome(job_start(job, self->queue)));
 		dump = dump_text();
 		EXPECT_EQ(4, field_of(dump, "task"));
+		EXPECT_EQ(flags + 1, occurrences(traced(), " reason=stall task=4 "));
 		EXPECT_EQ(TASKS - 1, occurrences(dump, "\nprogram="));
 		EXPECT_EQ(1, occurrences(dump, "\nevent=rocket_fault: core=1 ") > 0);
 
@@ -291,6 +296,7 @@ TEST_F(trace, a_held_core_shows_what_its_last_job_left)
 	snapshot = whole_file(DEBUGFS "/registers");
 	EXPECT_EQ(1, field_of(snapshot, "powered"));
 	EXPECT_EQ(0, field_of(snapshot, "running"));
+	EXPECT_EQ(0, field_of(snapshot, "slept"));
 	EXPECT_EQ(job->product.a.address + job->product.op.a.offset, field_of(snapshot, "0x1070"));
 	EXPECT_EQ(1, field_of(snapshot, "mmu0_status") & 1);
 	EXPECT_NE(NO_FIELD, field_of(snapshot, "0x301c"));
@@ -305,6 +311,8 @@ TEST_F(trace, a_held_core_shows_what_its_last_job_left)
 
 	ASSERT_TRUE(file_write(DEBUGFS, "hold", "0"));
 	EXPECT_TRUE(cores_fall_asleep());
+	ASSERT_TRUE(file_write(DEBUGFS, "hold", "1"));
+	EXPECT_EQ(1, field_of(whole_file(DEBUGFS "/registers"), "slept"));
 }
 
 TEST_F(trace, unbinding_ends_a_hold)
