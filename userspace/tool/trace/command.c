@@ -11,22 +11,26 @@ static const struct subcommand {
 	const char *summary;
 	enum status (*run)(int argc, char **argv);
 } subcommands[] = {
-	/* Each has a man page, rkaccel-trace-NAME.1. */
+	{ "diff", "GOOD BAD [--all]", "compare two runs, or two snapshots", diff_command },
+	/* Each of these has a man page, rkaccel-trace-NAME.1. */
 	{ "record", "[--output FILE] [--buffer KIB] -- COMMAND...",
 	  "measure use, waits and latencies while a command runs", record_command },
 	{ 0 },
 };
 
-static void usage(void)
+void trace_usage(void)
 {
 	const struct subcommand *sub;
 
 	puts("Usage: rkaccel trace [FILE|-] [--json]");
 	for (sub = subcommands; sub->name; sub++)
 		printf("       rkaccel trace %s %s\n", sub->name, sub->arguments);
-	putchar('\n');
+	puts("\nExplains what a kernel log or an ftrace text says about the NPU. Without FILE it\n"
+	     "reads standard input or, if that is a terminal, this machine's kernel log.\n");
 	for (sub = subcommands; sub->name; sub++)
 		printf("  %-9s %s\n", sub->name, sub->summary);
+	puts("\n  --json    print one JSON object\n\n"
+	     "Exit status: 0 no fault, 1 a fault, 2 no NPU evidence or unreadable input.");
 }
 
 enum status trace_command(int argc, char **argv)
@@ -34,9 +38,5 @@ enum status trace_command(int argc, char **argv)
 	for (const struct subcommand *sub = subcommands; argc > 1 && sub->name; sub++)
 		if (!strcmp(argv[1], sub->name))
 			return sub->run(argc - 1, argv + 1);
-	if (argc > 1 && (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"))) {
-		usage();
-		return STATUS_OK;
-	}
-	return complain(STATUS_USAGE, "see rkaccel trace --help");
+	return analyse_command(argc, argv);
 }
