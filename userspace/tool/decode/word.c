@@ -85,7 +85,8 @@ static bool read_number(const char *token, uint32_t most, uint32_t *number)
 	unsigned long long value;
 	char *end;
 
-	if (!isdigit((unsigned char)*token) || (*token == '0' && token[1] && !has_hex_prefix(token)))
+	if (!isdigit((unsigned char)*token) ||
+	    (*token == '0' && token[1] && !has_hex_prefix(token)))
 		return false;
 	value = strtoull(token, &end, 0);
 	*number = (uint32_t)value;

@@ -15,6 +15,8 @@ static const struct subcommand {
 	/* Each of these has a man page, rkaccel-trace-NAME.1. */
 	{ "record", "[--output FILE] [--buffer KIB] -- COMMAND...",
 	  "measure use, waits and latencies while a command runs", record_command },
+	{ "decode", "FILE|- [--stalled TASK] [--brief] [--traps]",
+	  "name the registers of a regcmd or a dump, and flag known traps", decode_command },
 	{ 0 },
 };
 

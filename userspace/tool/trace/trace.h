@@ -11,5 +11,6 @@ enum status analyse_command(int argc, char **argv);
 enum status diff_command(int argc, char **argv);
 
 enum status record_command(int argc, char **argv);
+enum status decode_command(int argc, char **argv);
 
 #endif

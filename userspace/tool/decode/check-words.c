@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: MIT
+/* Traps in the words themselves, in a task's tail and in its links. */
+#include <string.h>
+
+#include "exam.h"
+
+#define BLOCK_OF(offset)	((offset) >> 12)
+#define PING_PONG_BITS		0x6U	/* POINTER_PP_EN and EXECUTER_PP_EN */
+#define CONVOLUTION		(START_CNA | START_CORE | START_DPU)
+#define FETCH_WORDS		2U
+
+/* Outside the TRM's map, but the vendor's runtime writes them. */
+static const uint16_t unnamed_registers[] = { 0x3030, 0x40c4 };
+
+/* Reserved in the TRM, but set by the vendor's runtime. */
+static const struct {
+	const char *name;
+	uint32_t bits;
+} customary_bits[] = {
+	{ "PC_REGISTER_AMOUNTS", 0x00030000 },
+	{ "CNA_S_POINTER", 0x30000000 },
+	{ "CORE_S_POINTER", 0x30000000 },
+	{ "CNA_CONV_CON2", 0x70000000 },
+	{ "CNA_CBUF_CON1", 0x00004000 },
+};
+
+static bool is_unnamed_register(uint16_t offset)
+{
+	for (size_t i = 0; i < sizeof(unnamed_registers) / sizeof(*unnamed_registers); i++)
+		if (unnamed_registers[i] == offset)
+			return true;
+	return false;
+}
+
+/* The two signed fields are often written with their sign extended. */
+static bool is_negative_number(const struct register_info *info, uint32_t value)
+{
+	return (!strcmp(info->name, "CNA_DMA_CON2") || !strcmp(info->name, "DPU_BS_OW_OP")) &&
+	       !(~value >> info->fields->high);
+}
+
+static void check_write(struct exam *exam, const struct register_info *info, uint32_t value)
+{
+	uint32_t reserved = register_reserved_bits(info, value);
+
+	for (size_t i = 0; reserved && i < sizeof(customary_bits) / sizeof(*customary_bits); i++)
+		if (!strcmp(customary_bits[i].name, info->name))
+			reserved &= ~customary_bits[i].bits;
+	if (reserved && !is_negative_number(info, value))
+		exam_flag(exam, TRAP_FIELD_OVERFLOW, LEVEL_CAUTION,
+			  "the bits 0x%x of %s belong to no field", reserved, info->name);
+	if (!BLOCK_OF(info->offset) && strcmp(info->name, "PC_BASE_ADDRESS") &&
+	    strcmp(info->name, "PC_REGISTER_AMOUNTS"))
+		exam_flag(exam, TRAP_WRITES_PC, LEVEL_CAUTION, "it writes %s", info->name);
+	if (!value && !strcmp(info->name, "DPU_RDMA_RDMA_S_POINTER"))
+		exam_flag(exam, TRAP_NEVER_COMPLETES, LEVEL_TRAP, "it writes 0 to %s", info->name);
+}
+
+static void check_each_word(struct exam *exam)
+{
+	bool enabled = false;
+
+	for (uint32_t i = 0; i < exam->task->count; i++) {
+		uint64_t word = exam->task->words[i];
+
+		/* Bit 0 of a target only says that the word is valid. */
+		if (word_target(word) <= 1)
+			continue;
+		if (enabled)
+			exam_flag(exam, TRAP_BAD_REGCMD, LEVEL_CAUTION,
+				  "word %u follows the enable word", i);
+		else if (word_is_enable(word))
+			enabled = true;
+		else if (word_is_write(word) && word_register(word))
+			check_write(exam, word_register(word), word_value(word));
+		else if (word != WORD_MARKER &&
+			 !(word_is_write(word) && is_unnamed_register(word_offset(word))))
+			exam_flag(exam, TRAP_BAD_REGCMD, LEVEL_CAUTION,
+				  "word %u: target 0x%04x has no register 0x%04x", i,
+				  word_target(word), word_offset(word));
+	}
+}
+
+static void check_tail(struct exam *exam)
+{
+	const struct task_registers *registers = &exam->registers;
+	uint32_t blocks = registers->started;
+
+	if (!registers->has_enable) {
+		/* A dump shows all that the NPU got; a paste may be an excerpt. */
+		exam_flag(exam, TRAP_NO_ENABLE, exam->task->submitted ? LEVEL_TRAP : LEVEL_CAUTION,
+			  "none of the %u words is an enable word", exam->task->count);
+		return;
+	}
+	if (!blocks)
+		exam_flag(exam, TRAP_NO_ENABLE, LEVEL_TRAP, "the enable word's mask is 0");
+	else if ((blocks & ~START_DPU_RDMA) != CONVOLUTION &&
+		 blocks != (START_DPU | START_DPU_RDMA) && blocks != (START_PPU | START_PPU_RDMA))
+		exam_flag(exam, TRAP_UNPROVEN, LEVEL_CAUTION, "it starts the set of blocks 0x%x",
+			  blocks);
+	if (!exam_wrote(registers, "PC_REGISTER_AMOUNTS") || !registers->has_marker)
+		exam_flag(exam, TRAP_UNSEALED_TAIL, LEVEL_CAUTION, "the tail has no %s",
+			  registers->has_marker ? "write to PC_REGISTER_AMOUNTS" : "marker");
+}
+
+static void check_link(struct exam *exam)
+{
+	const struct listing_task *task = exam->task, *next = task + 1;
+	uint32_t address = exam_peek(&exam->registers, "PC_BASE_ADDRESS", NULL);
+	uint32_t amount = exam_peek(&exam->registers, "PC_REGISTER_AMOUNTS", "PC_DATA_AMOUNT");
+	uint32_t words = (amount + 1) * FETCH_WORDS;
+
+	if (exam->leads != CHAIN_CERTAIN)
+		return;
+	if (!exam_wrote(&exam->registers, "PC_BASE_ADDRESS"))
+		exam_flag(exam, TRAP_MISSING_LINK, LEVEL_TRAP,
+			  "the commit has more tasks, but this one writes no PC_BASE_ADDRESS");
+	else if (next < exam->listing->tasks + exam->listing->task_count &&
+		 next->number == task->number + 1 &&
+		 (address != next->address || words < next->submitted))
+		exam_flag(exam, TRAP_MISSING_LINK, LEVEL_TRAP,
+			  "it links to %u words at 0x%x, but the next task has %u at 0x%x", words,
+			  address, next->submitted, next->address);
+}
+
+/* The driver arms CNA and CORE. The other blocks are left to the program. */
+static void check_ping_pong(struct exam *exam)
+{
+	static const struct {
+		uint32_t block;
+		const char *name;
+	} pointers[] = {
+		{ START_DPU, "DPU_S_POINTER" }, { START_DPU_RDMA, "DPU_RDMA_RDMA_S_POINTER" },
+		{ START_PPU, "PPU_S_POINTER" }, { START_PPU_RDMA, "PPU_RDMA_RDMA_S_POINTER" },
+	};
+
+	for (size_t i = 0; exam->leads && i < sizeof(pointers) / sizeof(*pointers); i++)
+		if ((exam->registers.started & pointers[i].block) &&
+		    (~exam_peek(&exam->registers, pointers[i].name, NULL) & PING_PONG_BITS))
+			exam_flag(exam, TRAP_PING_PONG, chain_level(exam->leads),
+				  "it leads on to another task, but does not write 0xe to %s",
+				  pointers[i].name);
+}
+
+static void check_table_load(struct exam *exam)
+{
+	enum chaining chaining = exam->leads > exam->follows ? exam->leads : exam->follows;
+	const struct register_info *access = register_named("DPU_LUT_ACCESS_CFG");
+	const struct register_field *writing = register_field_named(access, "LUT_ACCESS_TYPE");
+
+	/* A later write may have closed the table again. */
+	for (uint32_t i = 0; chaining && i < exam->task->count; i++)
+		if (word_offset(exam->task->words[i]) == access->offset &&
+		    register_field_value(writing, word_value(exam->task->words[i])))
+			exam_flag(exam, TRAP_LUT_HAZARD, chain_level(chaining),
+				  "word %u loads a lookup table inside a chain", i);
+}
+
+exam_check *const exam_word_checks[] = {
+	check_each_word, check_tail, check_link, check_ping_pong, check_table_load, NULL,
+};
