@@ -17,6 +17,10 @@ static const struct subcommand {
 	  "measure use, waits and latencies while a command runs", record_command },
 	{ "decode", "FILE|- [--stalled TASK] [--brief] [--traps]",
 	  "name the registers of a regcmd or a dump, and flag known traps", decode_command },
+	{ "capture", "[--output DIRECTORY] -- COMMAND...",
+	  "save the jobs of a command, with their buffers", capture_command },
+	{ "replay", "DIRECTORY [--core N] [--jobs LIST]",
+	  "run captured jobs again, and compare their outputs", replay_command },
 	{ 0 },
 };
 

@@ -12,5 +12,7 @@ enum status diff_command(int argc, char **argv);
 
 enum status record_command(int argc, char **argv);
 enum status decode_command(int argc, char **argv);
+enum status capture_command(int argc, char **argv);
+enum status replay_command(int argc, char **argv);
 
 #endif

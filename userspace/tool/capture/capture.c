@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: MIT
+/* rkaccel trace capture */
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+
+#include "../trace/trace.h"
+#include "recorder.h"
+
+#define DEFAULT_DIRECTORY	"rkaccel.capture"
+
+static const char usage[] =
+	"Usage: rkaccel trace capture [--output DIRECTORY] [--json] -- COMMAND [ARGUMENT...]\n\n"
+	"Runs COMMAND, and saves its NPU jobs with their buffers for rkaccel trace replay.\n"
+	"A capture holds the program's weights and inputs.\n\n"
+	"  -o, --output DIRECTORY  must not exist yet (default: " DEFAULT_DIRECTORY ")\n"
+	"      --json              print one JSON object; COMMAND prints to standard error\n\n"
+	"Exit status: 1 a missing or incomplete capture, 2 bad arguments, else COMMAND's.\n";
+
+static void report(const struct recorder *recorder, const char *path, int command_status)
+{
+	char shown[PATH_MAX * ESCAPE_SIZE];
+	struct json_object *object;
+
+	escape_text(shown, path);
+	if (!json_output) {
+		fprintf(stderr, "rkaccel: %s has %u jobs (%u failed) of %u clients, and %" PRIu64
+			" bytes of data\n", shown, recorder->jobs, recorder->failed_jobs,
+			recorder->clients, recorder->store.data_bytes);
+		if (recorder->refused_jobs)
+			fprintf(stderr, "rkaccel: it leaves out %u jobs that the driver refused\n",
+				recorder->refused_jobs);
+		return;
+	}
+	object = json_object_new_object();
+	json_object_object_add(object, "passed", json_object_new_boolean(!command_status));
+	json_object_object_add(object, "directory", json_object_new_string(shown));
+	json_object_object_add(object, "command_status", json_object_new_int(command_status));
+	put_count(object, "clients", recorder->clients);
+	put_count(object, "jobs", recorder->jobs);
+	put_count(object, "failed_jobs", recorder->failed_jobs);
+	put_count(object, "refused_jobs", recorder->refused_jobs);
+	put_count(object, "data_bytes", recorder->store.data_bytes);
+	print_json(object);
+}
+
+static enum status capture(const char *path, char **command)
+{
+	static struct recorder recorder;
+	struct interception run = {
+		.command = command, .handle = record_call, .context = &recorder
+	};
+	int err = store_create(&recorder.store, path);
+	bool ran;
+
+	if (err == EEXIST)
+		return complain(STATUS_FAILED,
+				"%s exists already; name a new directory with --output",
+				path);
+	if (err)
+		return complain(STATUS_FAILED, "cannot create %s: %s", path, strerror(err));
+
+	ran = intercept(&run);
+	if (run.abandoned)
+		stop_recording(&recorder, "interrupted while children of the command still ran");
+	store_close(&recorder.store);
+	if (!recorder.jobs)
+		store_discard(&recorder.store, path);
+	if (!ran)
+		return STATUS_FAILED;
+	if (*recorder.stopped && !recorder.jobs)
+		return complain(STATUS_FAILED, "nothing is saved: %s", recorder.stopped);
+	if (*recorder.stopped)
+		return complain(STATUS_FAILED, "%s is incomplete, and ends after job %u: %s", path,
+				recorder.jobs, recorder.stopped);
+	if (!recorder.jobs)
+		return complain(STATUS_FAILED,
+				"nothing is saved: '%s' ended with status %d, and %s",
+				command[0], run.exit_status,
+				recorder.refused_jobs ? "the driver refused all of its jobs" :
+							"gave no job to the rocket driver");
+	report(&recorder, path, run.exit_status);
+	return (enum status)run.exit_status;
+}
+
+enum status capture_command(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "output", required_argument, NULL, 'o' },
+		{ "json", no_argument, NULL, 'j' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+	const char *path = DEFAULT_DIRECTORY;
+	bool json = false;
+	int option;
+
+	opterr = 0;
+	while ((option = getopt_long(argc, argv, "+o:h", options, NULL)) != -1) {
+		if (option == 'o') {
+			path = optarg;
+		} else if (option == 'j') {
+			json = true;
+		} else if (option == 'h') {
+			fputs(usage, stdout);
+			return STATUS_OK;
+		} else {
+			return complain(STATUS_USAGE,
+					"bad option '%s'; see rkaccel trace capture --help",
+					argv[optind - 1]);
+		}
+	}
+	/* A --json among the command's arguments is the command's. */
+	json_output = json;
+	if (optind == argc)
+		return complain(STATUS_USAGE, "name a command: rkaccel trace capture -- COMMAND");
+	return capture(path, argv + optind);
+}

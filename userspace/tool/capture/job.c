@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <node.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "format.h"
+#include "job.h"
+
+#define MAINLINE_TIMEOUT_MS	500
+
+#define ARRAY_OF(list) \
+	((struct drm_rocket_array){ (uintptr_t)(list).at, (list).count, sizeof(*(list).at) })
+
+const char *const job_kind_names[JOB_KINDS] = { "submit", "exec", "matmul" };
+
+struct device device_of(int fd)
+{
+	struct drm_rocket_info info = { 0 };
+	struct drm_rocket_dev_query query = {
+		.type = DRM_ROCKET_QUERY_INFO,
+		.size = sizeof(info),
+		.pointer = (uintptr_t)&info,
+	};
+	bool extended = !rka_node_ioctl(fd, DRM_IOCTL_ROCKET_DEV_QUERY, &query);
+
+	return (struct device){ fd, extended, info.core_mask };
+}
+
+int device_create_buffer(const struct device *device, uint64_t size,
+			 struct drm_rocket_create_bo *created)
+{
+	*created = (struct drm_rocket_create_bo){ .size = (uint32_t)size };
+	if (size > UINT32_MAX)
+		return -ENOSPC;
+	return rka_node_ioctl(device->fd, DRM_IOCTL_ROCKET_CREATE_BO, created);
+}
+
+void device_close_buffer(const struct device *device, uint32_t handle)
+{
+	rka_node_ioctl(device->fd, DRM_IOCTL_GEM_CLOSE,
+		       &(struct drm_gem_close){ .handle = handle });
+}
+
+int device_flush(const struct device *device, uint32_t handle)
+{
+	return rka_node_ioctl(device->fd, DRM_IOCTL_ROCKET_FINI_BO,
+			      &(struct drm_rocket_fini_bo){ .handle = handle });
+}
+
+bool has_number(const number_list *list, uint32_t number)
+{
+	FOR_EACH(item, *list)
+		if (*item == number)
+			return true;
+	return false;
+}
+
+void add_number_once(number_list *list, uint32_t number)
+{
+	if (!has_number(list, number))
+		APPEND(*list, number);
+}
+
+static int start_submit(int fd, const struct job *job)
+{
+	struct drm_rocket_job only = {
+		.tasks = (uintptr_t)job->tasks.at,
+		.task_count = job->tasks.count,
+		.task_struct_size = sizeof(*job->tasks.at),
+		.in_bo_handles = (uintptr_t)job->reads.at,
+		.in_bo_handle_count = job->reads.count,
+		.out_bo_handles = (uintptr_t)job->writes.at,
+		.out_bo_handle_count = job->writes.count,
+	};
+	struct drm_rocket_submit submit = { (uintptr_t)&only, 1, sizeof(only), 0 };
+
+	return rka_node_ioctl(fd, DRM_IOCTL_ROCKET_SUBMIT, &submit);
+}
+
+static int start_exec(int fd, const struct job *job)
+{
+	LIST(struct drm_rocket_exec_job) parts = { 0 };
+	const struct drm_rocket_task *tasks = job->tasks.at;
+	struct drm_rocket_exec exec = { .queue = job->queue, .flags = job->flags };
+	int err;
+
+	FOR_EACH(part, job->parts) {
+		struct drm_rocket_exec_job one = {
+			.tasks = { (uintptr_t)tasks, part->tasks, sizeof(*tasks) },
+			.done_mask = part->done_mask,
+			.flags = part->flags,
+		};
+
+		/* What one part of an operation lists counts for them all. */
+		if (!parts.count || !(job->flags & DRM_ROCKET_EXEC_PARTS)) {
+			one.syncs = ARRAY_OF(job->syncs);
+			one.in_bo_handles = (uintptr_t)job->reads.at;
+			one.in_bo_handle_count = job->reads.count;
+			one.out_bo_handles = (uintptr_t)job->writes.at;
+			one.out_bo_handle_count = job->writes.count;
+		}
+		APPEND(parts, one);
+		tasks += part->tasks;
+	}
+	exec.jobs = ARRAY_OF(parts);
+	err = rka_node_ioctl(fd, DRM_IOCTL_ROCKET_EXEC, &exec);
+	free(parts.at);
+	return err;
+}
+
+int job_start(const struct device *device, const struct job *job)
+{
+	struct drm_rocket_matmul matmul = {
+		job->queue, job->flags, ARRAY_OF(job->products), ARRAY_OF(job->syncs)
+	};
+
+	if (job->kind == JOB_MATMUL)
+		return rka_node_ioctl(device->fd, DRM_IOCTL_ROCKET_MATMUL, &matmul);
+	return job->kind == JOB_EXEC ? start_exec(device->fd, job) : start_submit(device->fd, job);
+}
+
+static int wait_for_outputs(const struct device *device, const struct job *job, int64_t start)
+{
+	struct drm_rocket_prep_bo wait = { .timeout_ns = start + JOB_WAIT_MS * NS_PER_MS };
+	int result = 0;
+
+	FOR_EACH(handle, job->writes) {
+		int err;
+
+		wait.handle = *handle;
+		err = rka_node_ioctl(device->fd, DRM_IOCTL_ROCKET_PREP_BO, &wait);
+		result = result ?: err;
+	}
+	if (!result && !device->extended &&
+	    (monotonic_ns() - start) / NS_PER_MS >= MAINLINE_TIMEOUT_MS)
+		return JOB_OVERDUE;
+	return result;
+}
+
+int job_run(const struct device *device, const struct job *job, int *result)
+{
+	struct drm_rocket_create_bo marker = { 0 };
+	struct job watched = *job;
+	int64_t start;
+	int err;
+
+	/* The stock ioctls can wait only for a buffer. */
+	if (!job->writes.count) {
+		err = device_create_buffer(device, 1, &marker);
+		if (err)
+			return err;
+		watched.writes = (number_list){ &marker.handle, 1 };
+	}
+	start = (int64_t)monotonic_ns();
+	err = job_start(device, &watched);
+	if (!err)
+		*result = wait_for_outputs(device, &watched, start);
+	if (marker.handle)
+		device_close_buffer(device, marker.handle);
+	return err;
+}
+
+const char *job_result_name(int result)
+{
+	if (result >= 0)
+		return result ? "overdue" : RESULT_OK;
+	return strerrorname_np(-result) ?: "failed";
+}
+
+void job_free(struct job *job)
+{
+	free(job->parts.at);
+	free(job->tasks.at);
+	free(job->products.at);
+	free(job->syncs.at);
+	free(job->reads.at);
+	free(job->writes.at);
+}

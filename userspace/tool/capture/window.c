@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <node.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "window.h"
+
+/* A driver lets go of a job's buffers a moment after the job has ended. */
+#define ATTEMPTS	8
+#define FIRST_DELAY_US	1000U
+
+/* Buffers that keep the driver from using a range, for as long as the regions are being made. */
+typedef LIST(struct drm_rocket_create_bo) filler_list;
+
+static uint64_t guard_of(const struct window *window)
+{
+	return window->device.extended ? getpagesize() : 0;
+}
+
+static uint64_t end_of(const struct window *window, const struct region *region)
+{
+	return region->address + region->size + guard_of(window);
+}
+
+int window_open(struct client *client, struct device device, uint32_t core_mask)
+{
+	struct drm_rocket_queue_create create = { .core_mask = core_mask };
+	int err = 0;
+
+	if (device.extended)
+		err = rka_node_ioctl(device.fd, DRM_IOCTL_ROCKET_QUEUE_CREATE, &create);
+	client->buffers.count = 0;
+	client->window = copy_of(&(struct window){ .device = device, .queue = create.queue },
+				 sizeof(struct window));
+	return err;
+}
+
+static void destroy_region(const struct window *window, struct region *region)
+{
+	if (region->memory) {
+		rka_node_unmap(region->memory, region->size);
+		device_close_buffer(&window->device, region->handle);
+	}
+	free(region);
+}
+
+void window_close(struct client *client)
+{
+	struct window *window = client->window;
+
+	FOR_EACH(region, window->regions)
+		destroy_region(window, *region);
+	rka_node_close(window->device.fd);
+	free((void *)window->regions.at);
+	free(window);
+}
+
+void window_add(struct buffer *buffer)
+{
+	client_add_buffer(buffer);
+	buffer->client->window->stale = true;
+}
+
+void window_remove(struct buffer *buffer)
+{
+	/* Its region may live on, and a new buffer starts as zeros. */
+	if (buffer->region)
+		buffer_load(&(struct contents){ .buffer = buffer, .size = buffer->size });
+	client_remove_buffer(buffer);
+	buffer->client->window->stale = true;
+}
+
+uint8_t *buffer_memory(const struct buffer *buffer)
+{
+	return buffer->region->memory + (buffer->address - buffer->region->address);
+}
+
+void buffer_load(const struct contents *contents)
+{
+	uint8_t *memory = buffer_memory(contents->buffer) + contents->offset;
+
+	if (contents->length)
+		memcpy(memory, contents->data, contents->length);
+	memset(memory + contents->length, 0, contents->size - contents->length);
+	contents->buffer->region->dirty = true;
+}
+
+/* Every gap that it leaves is either empty, or large enough for a filler. */
+static region_list plan_regions(const struct client *client)
+{
+	uint64_t page = getpagesize(), guard = guard_of(client->window), taken = 0;
+	/* A job may read past a buffer, into a guard that this driver does not provide. */
+	uint64_t slack = client->guard > guard ? client->guard - guard : 0;
+	struct region *last = NULL;
+	region_list plan = { 0 };
+
+	FOR_EACH(buffer, client->buffers) {
+		uint64_t start = (*buffer)->address / page * page;
+		uint64_t end = roundup((*buffer)->address + (*buffer)->size + slack, page);
+		bool apart = start == taken || start >= taken + page + guard;
+
+		if (apart || !last) {
+			last = zeroed(sizeof(*last));
+			last->address = apart ? start : 0;
+			APPEND(plan, last);
+		}
+		last->size = end - last->address;
+		taken = end + guard;
+	}
+	return plan;
+}
+
+/* Moves the regions that @plan has too into it, and destroys the rest, saving their contents. */
+static void adopt_plan(struct client *client, region_list plan)
+{
+	struct window *window = client->window;
+	uint32_t next = 0;
+
+	FOR_EACH(old, window->regions) {
+		while (next < plan.count && plan.at[next]->address < (*old)->address)
+			next++;
+		(*old)->kept = next < plan.count && plan.at[next]->address == (*old)->address &&
+			       plan.at[next]->size == (*old)->size;
+		if ((*old)->kept) {
+			free(plan.at[next]);
+			plan.at[next] = *old;
+		}
+	}
+	FOR_EACH(buffer, client->buffers)
+		if ((*buffer)->region && !(*buffer)->region->kept)
+			(*buffer)->saved = copy_of(buffer_memory(*buffer), (*buffer)->size);
+	FOR_EACH(old, window->regions)
+		if (!(*old)->kept)
+			destroy_region(window, *old);
+	free((void *)window->regions.at);
+	window->regions = plan;
+}
+
+static int fill(const struct window *window, filler_list *fillers, uint64_t start, uint64_t end)
+{
+	struct drm_rocket_create_bo filler;
+	int err;
+
+	if (start == end)
+		return 0;
+	err = device_create_buffer(&window->device, end - start - guard_of(window), &filler);
+	if (!err)
+		APPEND(*fillers, filler);
+	return err;
+}
+
+static void unfill(const struct window *window, filler_list *fillers, uint64_t start)
+{
+	FOR_EACH(filler, *fillers) {
+		if (filler->dma_address == start) {
+			device_close_buffer(&window->device, filler->handle);
+			*filler = fillers->at[--fillers->count];
+			return;
+		}
+	}
+}
+
+static int create_region(const struct window *window, struct region *region)
+{
+	struct drm_rocket_create_bo created;
+	int err = device_create_buffer(&window->device, region->size, &created);
+
+	if (err)
+		return err;
+	region->handle = created.handle;
+	if (created.dma_address != region->address) {
+		err = -EADDRNOTAVAIL;
+	} else {
+		region->memory = rka_node_map(window->device.fd, created.offset, region->size);
+		err = region->memory ? 0 : -errno;
+	}
+	if (err)
+		device_close_buffer(&window->device, created.handle);
+	return err;
+}
+
+/*
+ * Both drivers take the start of the smallest hole that fits. So fill every hole, then open one
+ * at a time, and build its regions and the gaps between them from its start.
+ */
+static int create_regions(const struct window *window)
+{
+	filler_list fillers = { 0 };
+	bool in_open_hole = false, complete = true;
+	uint64_t taken = 0;
+	int err = 0;
+
+	FOR_EACH(region, window->regions)
+		complete &= (*region)->memory != NULL;
+	if (complete)
+		return 0;
+
+	FOR_EACH(region, window->regions) {
+		if (!(*region)->memory)
+			continue;
+		err = err ?: fill(window, &fillers, taken, (*region)->address);
+		taken = end_of(window, *region);
+	}
+
+	taken = 0;
+	FOR_EACH(region, window->regions) {
+		bool missing = !(*region)->memory;
+
+		if (missing && !in_open_hole)
+			unfill(window, &fillers, taken);
+		if (missing || in_open_hole)
+			err = err ?: fill(window, &fillers, taken, (*region)->address);
+		if (missing)
+			err = err ?: create_region(window, *region);
+		in_open_hole = missing;
+		taken = end_of(window, *region);
+	}
+
+	FOR_EACH(filler, fillers)
+		device_close_buffer(&window->device, filler->handle);
+	free(fillers.at);
+	return err;
+}
+
+int window_settle(struct client *client)
+{
+	struct window *window = client->window;
+	struct region **region;
+	int err;
+
+	if (!window->stale)
+		return 0;
+	adopt_plan(client, plan_regions(client));
+	err = create_regions(window);
+	for (unsigned int attempt = 0; err == -EADDRNOTAVAIL && attempt < ATTEMPTS; attempt++) {
+		usleep(FIRST_DELAY_US << attempt);
+		err = create_regions(window);
+	}
+	if (err)
+		return err;
+
+	region = window->regions.at;
+	FOR_EACH(each, client->buffers) {
+		struct buffer *buffer = *each;
+
+		while ((*region)->address + (*region)->size <= buffer->address)
+			region++;
+		buffer->region = *region;
+		if (buffer->saved)
+			buffer_load(&(struct contents){ buffer, 0, buffer->size, buffer->size,
+							buffer->saved });
+		free(buffer->saved);
+		buffer->saved = NULL;
+	}
+	window->stale = false;
+	return 0;
+}
+
+void window_flush(struct window *window)
+{
+	FOR_EACH(region, window->regions) {
+		if ((*region)->dirty)
+			device_flush(&window->device, (*region)->handle);
+		(*region)->dirty = false;
+	}
+}
