@@ -158,7 +158,7 @@ static void assert_both_find(const char *trap, enum trap_level level)
 {
 	assert_listed(model_verdict(&job), trap);
 	assert_listed(flagged(&job, level), trap);
-	assert_false(lists_name(flagged(&job, level + 1), trap));
+	assert_int_equal(lists_name(flagged(&job, LEVEL_TRAP), trap), level == LEVEL_TRAP);
 }
 
 static void is_flagged(void **state)
@@ -355,7 +355,8 @@ static void flipped_bits_are_judged_alike(void **state)
 	struct job clean;
 
 	(void)state;
-	assert_non_null(nowhere);
+	if (!nowhere)
+		abort();
 	job_init(&clean, bench, (struct job_shape){ .width = 2, .height = 5, .channels = 32,
 						    .kernels = 64 });
 	job_add_rdma(&clean);

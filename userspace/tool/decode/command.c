@@ -60,7 +60,8 @@ static enum status parse_options(int argc, char **argv, struct options *options)
 /* Reads one byte past the limit at most, so that an endless input ends. Sets errno on failure. */
 static struct listing *read_file(const char *path)
 {
-	FILE *file = strcmp(path, "-") ? fopen(path, "rbe") : stdin;
+	bool named = strcmp(path, "-");
+	FILE *file = named ? fopen(path, "rbe") : stdin;
 	struct listing *listing = NULL;
 	char *data;
 	int error;
@@ -76,7 +77,7 @@ static struct listing *read_file(const char *path)
 	}
 	error = errno;
 	free(data);
-	if (file != stdin)
+	if (named)
 		fclose(file);
 	errno = error;
 	return listing;

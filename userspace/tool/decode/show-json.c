@@ -26,10 +26,10 @@ static struct json_object *put(struct json_object *object, const char *key,
 
 static struct json_object *append_object(struct json_object *array)
 {
-	struct json_object *object = json_object_new_object();
+	struct json_object *element = json_object_new_object();
 
-	json_object_array_add(array, object);
-	return object;
+	json_object_array_add(array, element);
+	return element;
 }
 
 static void put_register(struct json_object *object, const struct register_info *info,
