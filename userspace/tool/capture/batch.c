@@ -13,7 +13,7 @@
 	__typeof__(*(list).at) element; \
 	bool good = from.count <= MAX_JOB_ITEMS - (list).count; \
 	\
-	for (uint64_t at = 0; good && at < from.count; at++) { \
+	for (uint64_t at = 0; good && at < from.count; at += 1) { \
 		good = read_element(call, from.pointer + at * from.stride, from.stride, &element, \
 				    sizeof(element)); \
 		if (good) \

@@ -12,7 +12,7 @@
 #define APPEND(list, ...) do { \
 	(list).at = list_make_room((list).at, (list).count, sizeof(*(list).at)); \
 	(list).at[(list).count] = __VA_ARGS__; \
-	(list).count++; \
+	(list).count += 1; \
 } while (0)
 
 #define FOR_EACH(item, list) \

@@ -69,7 +69,11 @@ int store_create(struct store *store, const char *path)
 		.snapshot = zeroed(PIECE_BYTES),
 		.stored = zeroed(PIECE_BYTES),
 	};
-	succeeded(store, store->directory >= 0);
+	if (store->directory < 0) {
+		succeeded(store, false);
+		rmdir(path);
+		return store->error;
+	}
 	store->sequence = create_file(store, SEQUENCE_FILE);
 	store->data = create_file(store, DATA_FILE);
 	store->lines = open_memstream(&store->text, &store->text_size);
@@ -236,5 +240,5 @@ void store_commit(struct store *store)
 		    store->text_size) ||
 	    !succeeded(store, !fdatasync(store->sequence)))
 		store_rewind(store, before);
-	rewind(store->lines);
+	succeeded(store, !fseek(store->lines, 0, SEEK_SET));
 }

@@ -126,7 +126,7 @@ static void adopt_plan(struct client *client, region_list plan)
 			       plan.at[next]->size == (*old)->size;
 		if ((*old)->kept) {
 			free(plan.at[next]);
-			plan.at[next] = *old;
+			plan.at[next++] = *old;
 		}
 	}
 	FOR_EACH(buffer, client->buffers)
@@ -225,10 +225,20 @@ static int create_regions(const struct window *window)
 	return err;
 }
 
+static void move_in(struct buffer *buffer, struct region *region)
+{
+	buffer->region = region;
+	if (buffer->saved)
+		buffer_load(&(struct contents){ buffer, 0, buffer->size, buffer->size,
+						buffer->saved });
+	free(buffer->saved);
+	buffer->saved = NULL;
+}
+
 int window_settle(struct client *client)
 {
 	struct window *window = client->window;
-	struct region **region;
+	uint32_t next = 0;
 	int err;
 
 	if (!window->stale)
@@ -242,19 +252,10 @@ int window_settle(struct client *client)
 	if (err)
 		return err;
 
-	region = window->regions.at;
-	FOR_EACH(each, client->buffers) {
-		struct buffer *buffer = *each;
-
-		while ((*region)->address + (*region)->size <= buffer->address)
-			region++;
-		buffer->region = *region;
-		if (buffer->saved)
-			buffer_load(&(struct contents){ buffer, 0, buffer->size, buffer->size,
-							buffer->saved });
-		free(buffer->saved);
-		buffer->saved = NULL;
-	}
+	FOR_EACH(region, window->regions)
+		while (next < client->buffers.count &&
+		       client->buffers.at[next]->address < (*region)->address + (*region)->size)
+			move_in(client->buffers.at[next++], *region);
 	window->stale = false;
 	return 0;
 }
