@@ -17,6 +17,7 @@ release = $(shell cut -d '"' -f 2 $(KDIR)/include/generated/utsrelease.h)
 override RKACCEL_CAPTURES := $(abspath $(RKACCEL_CAPTURES))
 export RKACCEL_CAPTURES
 
+.PHONY: bench-trace fuzz-trace
 .PHONY: all module overlays userspace selftests host demo check check-teflon soak coverage \
 	clean help
 
@@ -52,6 +53,12 @@ check:
 soak coverage:
 	@selftests/check/$@
 
+bench-trace: host
+	@selftests/host/trace/bench build/host/rkaccel
+
+fuzz-trace:
+	@FUZZ_RUNS=$(or $(FUZZ_RUNS),200000) selftests/host/trace/run
+
 check-teflon:
 	@selftests/rig/teflon/sweep
 
@@ -67,6 +74,8 @@ On any Debian or Ubuntu machine; these set up all that they need:
                   run all of Mesa's test models under both drivers
   make soak       run 100,000 checked jobs with random faults and kills
   make coverage   measure the driver's line coverage; fails below 90%
+  make bench-trace, make fuzz-trace
+                  time the log analyser on 1 GB; fuzz it for FUZZ_RUNS inputs
   make host       build build/host/rkaccel for this machine
   make clean      remove build/; the rig's cache stays
 

@@ -5,6 +5,7 @@
 
 /* Events of two CPUs may change places; a longer way back is a new load of the driver. */
 #define MOST_DISORDER	64
+#define JUST_NOW_US	1000
 
 struct event {
 	const char *at;
@@ -22,6 +23,13 @@ static bool is_past(const struct line *line)
 	while (at > line->rest && at[-1] != '=')
 		at--;
 	return at - line->rest >= (long)strlen(key) && !memcmp(at - strlen(key), key, strlen(key));
+}
+
+/* In the kernel's log a history is background: each earlier failure has had its own line. */
+static bool is_background(const struct event *event, const struct line *line)
+{
+	return event->past && strstr(line->start, "history:") &&
+	       line_number(line, " ago_us=") > JUST_NOW_US;
 }
 
 static inline bool begin(struct analysis *analysis, const struct line *line, struct event *event)
@@ -144,6 +152,8 @@ void read_irq(READER_ARGUMENTS)
 
 	if (!skip_label(&event.at, " kind=") || *event.at == 'v') {
 		note_answer(analysis, &event, job, line);
+	} else if (is_background(&event, line)) {
+		event.track->answered |= starts_with(event.at, "lost");
 	} else if (starts_with(event.at, "lost")) {
 		event.track->answered = true;
 		report_interrupt(analysis, KIND_LOST_IRQ, line);
@@ -184,7 +194,7 @@ void read_done(READER_ARGUMENTS)
 	if (starts_with(reason, "dependency") || starts_with(reason, "cancelled") ||
 	    starts_with(reason, "core_lost"))
 		analysis->jobs_dropped += news;
-	else if (strchr(reason, ' ') || starts_with(reason, "stall"))
+	else if (strchr(reason, ' ') && !is_background(&event, line))
 		report_failure(analysis, line, event.track, event.past);
 }
 
@@ -195,7 +205,7 @@ void read_fault(READER_ARGUMENTS)
 	if (!begin(analysis, line, &event))
 		return;
 	follow(analysis, &event);
-	if (strstr(line->rest, "reason=core_lost"))
+	if (strstr(line->rest, "reason=core_lost") || is_background(&event, line))
 		track_fail(event.track);
 	else
 		report_failure(analysis, line, event.track, event.past);
@@ -221,7 +231,7 @@ void read_registers(READER_ARGUMENTS)
 	next_number(&event.at, " client=");
 	next_number(&event.at, " job=");
 	next_number(&event.at, " task=");
-	if (follow(analysis, &event) && analysis->run)
+	if (follow(analysis, &event) && analysis->run && !is_background(&event, line))
 		run_record_registers(analysis->run, event.core, line);
 	if (!skip_label(&event.at, " stage=") || *event.at != 'f')
 		return;

@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# `rkaccel trace` on its own, with sanitizers, and its fuzzer: make O=DIR RUNTIME=DIR
+
+TOOL := ../../../userspace/tool
+FLAGS := -std=gnu11 -Wall -Wextra -Werror -D_GNU_SOURCE -g -O1 -I../../../driver \
+	 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
+LINK = clang $(FLAGS) -resource-dir $(wildcard $(RUNTIME)/usr/lib/llvm-*/lib/clang/*) $^ \
+       $(shell pkg-config --libs json-c) -o $@
+
+vpath %.c $(TOOL)/trace $(TOOL) $(TOOL)/doctor $(TOOL)/decode
+sources := $(filter-out command.c,$(notdir $(wildcard $(TOOL)/trace/*.c))) \
+	   text.c system.c registers.c register-map.c
+objects := $(sources:%.c=$(O)/%.o)
+
+all: $(O)/trace $(O)/fuzz
+
+$(O)/trace: $(O)/trace-main.o $(objects)
+	@$(LINK)
+
+$(O)/fuzz: $(O)/fuzz.o $(objects)
+	@$(LINK) -fsanitize=fuzzer
+
+$(O)/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	@clang $(FLAGS) $(shell pkg-config --cflags json-c) -MMD -MP -c $< -o $@
+
+-include $(wildcard $(O)/*.d)
+
+.PHONY: all

@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash disable=SC2154,SC2317,SC2329 # run sets the locations; check calls functions
+# The same log in every wrapping and encoding, and input that is no log.
+
+# As sed scripts.
+declare -A wrappings=(
+	[dmesg]='s/^/[   71.500213] /; 1s/^.//'
+	[caller]='s/^/[   71.500213][ T2210] /'
+	[dmesg-T]='s/^/[Sat Feb  7 08:01:59 2026] /'
+	[dmesg-r]='s/^/<3>[   71.500213] /'
+	[dmesg-x]='s/^/kern  :err   : [   71.500213] /'
+	[dmesg-H]='s/^/[  +0.000140] /'
+	[colour]='s/: /: \x1b[0m\x1b[31m/; s/^/\x1b[32m[   71.500213] \x1b[0m\x1b[33m/; s/$/\x1b[0m/'
+	[grep-colour]='s/npu/\x1b[01;31m\x1b[K&\x1b[m\x1b[K/gI'
+	[journal]='s/^/f\xc3\xa9vr. 07 08:01:59 rock kernel: /'
+	[syslog]='s/\t/#011/; s/^/2026-02-07T08:01:59.300127-05:00 rock kernel: [   71.500213] /'
+	[kmsg]='s/\t/\\x09/; s/^/3,912,71500213,-;/; s/$/\n SUBSYSTEM=platform/'
+	[logcat]='s/^RKNPU:/RKNPU   :/; s/^/02-07 08:01:59.300     0     0 E /'
+	[studio]='s|^|2026-02-07 08:01:59.300 0-0 E/|'
+	[serial]='s/^/\xfe\x00login: [   71.500213] /; s/$/\r/'
+	[container]='s/^/cam  | 2026-02-07 08:01:59.300127456  [   71.500213] /'
+	[ftrace]='s/^/  kworker\/u32:1-88  [003] d.h1.    71.500213: /'
+)
+savings=(
+	"sed s/$/\r/" "tr \n \r" "sed 1s/^/\xef\xbb\xbf/" "sed 1iNPU-timeout:help!" "sed 1iA\n==="
+	"utf16 \xff\xfe UTF-16LE" "utf16 \xfe\xff UTF-16BE"
+)
+
+utf16() {
+	printf '%b' "$1"
+	sed 's/$/\r/' | iconv -f LATIN1 -t "$2"
+}
+
+# All but the quoted lines.
+verdict() {
+	{ "$out/trace" --json || true; } | jq -e 'del(.findings[].evidence)'
+}
+
+keeps_verdict() {
+	local plain way
+
+	plain=$(verdict <"$1") || return
+	for way in "${savings[@]}"; do
+		# shellcheck disable=SC2086 # a command and its arguments
+		same "$plain" "$($way <"$1" | verdict)" || { echo "$way"; return 1; }
+	done
+	[[ $1 == "$logs"/* ]] || return 0
+	for way in "${!wrappings[@]}"; do
+		same "$plain" "$(sed "${wrappings[$way]}" "$1" | verdict)" || { echo "$way"; return 1; }
+	done
+}
+
+for log in "$logs"/*.log ${RKACCEL_LOGS:+"$RKACCEL_LOGS"/*.log}; do
+	check "${log##*/} keeps its verdict" keeps_verdict "$log"
+done
+
+{ head -c 30M /dev/zero | tr '\0' x; cat page-fault.log; } >long.log
+check "a line of 30 MiB" says 1 long.log "$one" 0x1407080
+{ gzip -c "$out/trace" | tail -c +4; cat page-fault.log; } >junk.log
+check "binary junk" says 1 junk.log "$one" 0x1407080
+seq -f "${fault%0x*}0x%g of type read"$'\n'"$timeout" 20000 >many.log
+check "more findings than are kept" says 1 many.log '32 problems' '19969 times with others'
+lines "a log's text stays text" 1 \
+	'job failed: reason=stall core=0 job=1 comm=\x1b]0;%n"\x07\x9b\xff' \
+	'process \]0;%n"\\x07\\x9b\\xff$'
+check "also in JSON" same '"]0;%n\"\\x07\\x9b\\xff"' "$(verdict <lines.log | jq '.findings[0].comm')"
+gzip -k page-fault.log
+check "a compressed log" says 2 page-fault.log.gz compressed
+check "an empty file" says 2 /dev/null 'no NPU evidence'
+check "a missing file" says 2 'absent --json' '"error": "cannot read absent'
+check "a directory" says 2 . 'Is a directory'
+check "two files" says 2 'a b' 'one file too many'
+check "an unknown option" says 2 --all 'no option'
