@@ -40,6 +40,8 @@ lines "nor another core's" 1 "${fault/fdaca/fdada}\n$timeout" '2 problems'
 lines "nor another boot's" 1 "$fault\nLinux version 7.3.0\n$timeout" '2 problems' '2 boots'
 lines "midnight" 1 "Jan 1 23:59:59 $fault\nJan 2 00:00:00 $timeout" "$one"
 lines "a storm is one fault" 1 "$fault\n$fault\n$fault\n$timeout" "$one" '!times'
+lines "a storm that outlasts the timeout" 1 "$fault\n$timeout\n$fault" "$one" '!times'
+lines "the same fault in two jobs" 1 "$fault\n$timeout\n$fault\n$timeout" "$one" '2 times'
 lines "a wild address" 1 "$fault\n${fault%%Page*}mmu_dte_addr: 0x1 dte@0x1: 0x0 valid: 0 pte" wild
 lines "a cut address is none" 1 "${fault%5000*}5>" '!unmapped 0x'
 lines "the vendor's IOMMU serves all cores" 1 \

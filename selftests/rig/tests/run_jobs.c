@@ -21,12 +21,12 @@ static struct job *job_ending_in_reuse(int fd)
 {
 	struct job *job = job_of_rows(fd, 2);
 	const struct drm_rocket_task *last = &job->tasks[1];
-	uint64_t *word = (uint64_t *)job->regcmd.map +
-			 (last->regcmd - job->regcmd.address) / sizeof(*word);
+	uint64_t *words = (uint64_t *)job->regcmd.map +
+			  (last->regcmd - job->regcmd.address) / sizeof(*words);
 
-	while ((uint16_t)*word != ROCKET_CNA_CBUF_CON0)
-		word++;
-	*word |= WEIGHT_REUSE << ROCKET_WORD_VALUE_SHIFT;
+	for (uint32_t i = 0; i < last->regcmd_count; i++)
+		if ((uint16_t)words[i] == ROCKET_CNA_CBUF_CON0)
+			words[i] |= WEIGHT_REUSE << ROCKET_WORD_VALUE_SHIFT;
 	bo_flush(&job->regcmd);
 	return job;
 }

@@ -172,7 +172,7 @@ void incident_close(struct analysis *analysis, struct incident *incident)
 					   finding->evidence_count < EVIDENCE_LINES; i++)
 				memcpy(finding->evidence[finding->evidence_count++],
 				       incident->evidence[i], EVIDENCE_SIZE);
-		finding->count++;
+		finding->count += incident->count;
 		finding->effects |= incident->effects;
 		incident_learn(finding, MMU_STATUS, incident->values[MMU_STATUS]);
 	} else {
@@ -282,6 +282,9 @@ struct incident *incident_advance(struct analysis *analysis, enum kind kind, int
 	}
 	if (incident->kind == KIND_LONG_WAIT)
 		incident->kind = kind;
+	/* The same fault has stopped another job. */
+	if (incident->step == STEP_CAUSE && (incident->effects & EFFECT_TIMEOUT))
+		incident->count++;
 	if (kind == KIND_TIMEOUT && incident->kind != kind)
 		incident->effects |= EFFECT_TIMEOUT;
 	incident->driver = analysis->driver;

@@ -7,8 +7,9 @@
 #include "program/registers.h"
 #include "report.h"
 
+#define EVENT_BITS	0x3fff
 #define FIRST_OF_PAIRS	0x555
-#define PAIRS		0xfff
+#define DMA_ERRORS	(ROCKET_IRQ_DMA_READ_ERROR | ROCKET_IRQ_DMA_WRITE_ERROR)
 
 struct comparison {
 	struct json_object *list;
@@ -54,12 +55,12 @@ static bool is_interrupt_status(const struct register_info *info)
 			info->offset == ROCKET_PC_INTERRUPT_RAW_STATUS);
 }
 
-/* Leaves out what differs between good runs: the bit of a pair, and the core's number. */
+/* Leaves out what differs between good runs: reserved bits, the bit of a pair, the core's number. */
 static int64_t essence(const struct comparison *state, const struct register_info *info,
 		       int64_t value)
 {
 	if (is_interrupt_status(info))
-		return (value & ~PAIRS) | ((value | value >> 1) & FIRST_OF_PAIRS);
+		return (value & DMA_ERRORS) | ((value | value >> 1) & FIRST_OF_PAIRS);
 	if (info && state->cores_differ && strstr(info->name, "S_POINTER"))
 		return value & ((1 << ROCKET_S_POINTER_CORE_SHIFT) - 1);
 	return value;
@@ -86,8 +87,8 @@ static struct phrase changed_fields(const struct register_info *info, uint32_t g
 	struct phrase text = { "" };
 
 	if (is_interrupt_status(info))
-		return phrase("%s -> %s", interrupt_bits_text(good).text,
-			      interrupt_bits_text(bad).text);
+		return phrase("%s -> %s", interrupt_bits_text(good & EVENT_BITS).text,
+			      interrupt_bits_text(bad & EVENT_BITS).text);
 	for (const struct register_field *field = info->fields; field && field->name; field++)
 		if ((good ^ bad) & register_field_mask(field))
 			append(&text, ", ", "%s %u -> %u", field->name,

@@ -36,6 +36,10 @@ void report_access(struct analysis *analysis, enum kind kind, int core, int64_t 
 {
 	struct incident *incident = incident_recent(analysis, core, RECOVERY_SECONDS, line);
 
+	/* Mainline logs its timeout before it stops the core. */
+	if (incident && incident->kind == kind && incident->driver == DRIVER_MAINLINE &&
+	    incident->values[ADDRESS] == address)
+		incident->step = STEP_CAUSE;
 	if (incident && incident->kind == kind && incident->step == STEP_CAUSE) {
 		incident->time = line_time(line);
 		return;
