@@ -20,7 +20,7 @@ struct explanation {
 
 /* explain.c */
 void explain(const struct analysis *analysis, const struct incident *finding,
-	     struct explanation *explanation);
+	     struct explanation *out);
 
 /* words.c. Each gives "" where the log does not say. */
 struct phrase cores_text(unsigned int cores);
