@@ -13,7 +13,7 @@ sample page-fault 1 "$one" 'core 2: a write to unmapped 0x1407080' 'too small or
 sample stuck-core 1 "$one" 'on core 1, 4 times' 'pending read fault' 'recovery failed' Reboot \
 	'!cores? [02]|unmapped 0x'
 sample power-panic 1 "$one" 'cores 0 and 2' 'handshake.*npu2' panicked 'clock rate.*rail' \
-	'!timeout|timed out|cut short'
+	'cut short' '!timeout|timed out'
 sample no-address-space 1 "$one" 'address space: 1280 MiB$' 'same event' '!out of (RAM|memory)'
 sample vendor-boot 0 '0.9.7, probed normally' 'fdc38700.iommu belong to another' '!problem|warning'
 sample wrong-runtime 1 "$one" 'cannot drive it' '!insmod|load rknpu'
@@ -21,8 +21,7 @@ sample next-job 1 "$one" 'job 13 of client 4, process victim, pid 811' \
 	'suspect is the job before it: job 12' '!times'
 sample vendor-next-job 1 "$one" 'suspect is .* regcmd 0xffe10000' 'no failure before them.*: 1'
 
-head -c -9 power-panic.log >cut.log
-check "a cut panic" says 1 cut.log 'cut short'
+lines "a whole panic" 1 "$(cat power-panic.log)\n---[ end Kernel panic - not syncing ]---" '!cut short'
 head -n -4 vendor-next-job.log >cut.log
 check "no suspect without a pass" says 1 cut.log 'Before: .*0xffe10000' '!suspect is'
 

@@ -165,7 +165,7 @@ static enum status check_comparable(const char *path, const struct run *run)
 	if (snapshot->count && snapshot->version != SNAPSHOT_VERSION)
 		return complain(STATUS_USAGE, "%s is a snapshot of an unknown version", path);
 	if (snapshot->count && !field_value(&snapshot->state, "powered"))
-		return complain(STATUS_USAGE, "%s shows an unpowered core; write 1 to its hold file",
+		return complain(STATUS_USAGE, "%s shows an unpowered core; set its hold file",
 				path);
 	if (!snapshot->count && !run->count)
 		return complain(STATUS_USAGE, "%s holds no snapshot and no commit; set trace_log=1",

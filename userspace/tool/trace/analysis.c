@@ -234,7 +234,8 @@ struct incident *incident_recent(struct analysis *analysis, int core, int second
 		struct incident *incident = &analysis->open[slot];
 
 		if ((core == UNKNOWN || slot == core || slot == ANY_CORE) &&
-		    is_recent(incident, now, seconds) && (!newest || incident->order > newest->order))
+		    is_recent(incident, now, seconds) &&
+		    (!newest || incident->order > newest->order))
 			newest = incident;
 	}
 	return newest;

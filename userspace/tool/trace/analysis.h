@@ -182,7 +182,7 @@ struct analysis {
 	uint64_t other_iommu_lines, unnamed_iommu_lines, lone_resets, crash_read_until;
 	int64_t other_iommu;
 	struct wait longest_wait, unanswered;
-	bool rail_cut, no_iommu, other_crash, panic_open, is_dump, cut_short, interrupted;
+	bool rail_cut, no_iommu, other_crash, panic_open, is_dump, interrupted;
 };
 
 /* NULL if memory is short. Free it with free(). */

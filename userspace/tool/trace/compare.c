@@ -55,7 +55,7 @@ static bool is_interrupt_status(const struct register_info *info)
 			info->offset == ROCKET_PC_INTERRUPT_RAW_STATUS);
 }
 
-/* Leaves out what differs between good runs: reserved bits, the bit of a pair, the core's number. */
+/* Without what varies in good runs: reserved bits, the bit of a pair, the core's number. */
 static int64_t essence(const struct comparison *state, const struct register_info *info,
 		       int64_t value)
 {
@@ -170,7 +170,8 @@ static void compare_commits(struct comparison *state, const struct commit *good,
 /* Above all, the commit that fails should be paired with its like. */
 static unsigned int likeness(const struct commit *good, const struct commit *bad)
 {
-	unsigned int score = 1 + 2 * (good->words == bad->words) + 2 * (good->regcmd == bad->regcmd);
+	unsigned int score = 1 + 2 * (good->words == bad->words) +
+			     2 * (good->regcmd == bad->regcmd);
 
 	return good->task != bad->task ? 0 : bad->failed ? score * 8 : score;
 }

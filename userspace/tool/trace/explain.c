@@ -45,7 +45,8 @@ static const struct {
 	[KIND_LOST_IRQ] = { "lost_interrupt", FAULT, UNSETTLED, "An interrupt was lost",
 		"The task finished, but its interrupt had not come when the watchdog looked. The job went on unharmed, up to 50 ms late.",
 		"Check the core's interrupt in the device tree and in /proc/interrupts." },
-	[KIND_SPURIOUS_IRQ] = { "spurious_interrupt", WARNING, UNSETTLED, "A spurious interrupt came",
+	[KIND_SPURIOUS_IRQ] = { "spurious_interrupt", WARNING, UNSETTLED,
+		"A spurious interrupt came",
 		"The line rose without the awaited event. It is shared with the MMU, and may also have been late. No job was harmed.",
 		"Nothing, unless there are very many." },
 	[KIND_WRONG_IRQ] = { "wrong_interrupt", FAULT, UNSETTLED,
@@ -92,7 +93,8 @@ static const struct {
 	[KIND_PROBE] = { "probe_failed", FAULT, UNSETTLED, "The driver did not start",
 		"Usually the device tree does not fit the driver; the line says what is missing.",
 		"Run rkaccel doctor." },
-	[KIND_DEFERRED] = { "probe_deferred", FAULT, UNSETTLED, "The driver is still waiting to start",
+	[KIND_DEFERRED] = { "probe_deferred", FAULT, UNSETTLED,
+		"The driver is still waiting to start",
 		"A supplier, such as the rail, a clock or the IOMMU, has not appeared.",
 		"Run rkaccel doctor, or read /sys/kernel/debug/devices_deferred." },
 	[KIND_TWO_DRIVERS] = { "two_drivers", FAULT, SETTLED, "A second rocket driver was refused",
@@ -109,7 +111,8 @@ static const struct {
 		"The vendor's runtime found no device",
 		"Either it was not passed into the container, or the kernel runs rocket.",
 		"Run rkaccel doctor outside any container to see which driver has the NPU." },
-	[KIND_CORE_MASK] = { "core_mask", WARNING, SETTLED, "The vendor's runtime refused a core mask",
+	[KIND_CORE_MASK] = { "core_mask", WARNING, SETTLED,
+		"The vendor's runtime refused a core mask",
 		"That is its own choice, not the kernel's; it uses one core instead.",
 		"Ask for another mask." },
 };
@@ -217,7 +220,8 @@ static struct phrase headline(const struct incident *finding)
 	if (values[ELAPSED_US] > 0 && !page_fault)
 		append(&text, " after ", "%s", duration_text(values[ELAPSED_US]).text);
 	if (values[ADDRESS] != UNKNOWN)
-		append(&text, ": ", "%s %s0x%" PRIx64, values[IS_WRITE] == UNKNOWN ? "an access to" :
+		append(&text, ": ", "%s %s0x%" PRIx64,
+		       values[IS_WRITE] == UNKNOWN ? "an access to" :
 		       values[IS_WRITE] ? "a write to" : "a read of", page_fault ? "unmapped " : "",
 		       values[ADDRESS]);
 	if (values[BYTES] != UNKNOWN)

@@ -38,7 +38,7 @@ static void read_version(READER_ARGUMENTS)
 #define MARK(name, statement)	static void name(READER_ARGUMENTS) { statement; }
 
 MARK(read_nothing, (void)0)
-MARK(read_boot, analysis_new_boot(analysis))
+MARK(read_boot, analysis->panic_open = false; analysis_new_boot(analysis))
 MARK(read_harmless, analysis->harmless_lines++)
 MARK(read_rail_cut, analysis->rail_cut = true)
 MARK(read_no_iommu, analysis->no_iommu = true)
@@ -64,7 +64,8 @@ static void read_suppressed(READER_ARGUMENTS)
 #define MAINLINE(phrase, read, kind)	{ phrase, read, FROM_NPU, DRIVER_MAINLINE, KIND_##kind }
 #define VENDOR(phrase, read, kind)	{ phrase, read, FROM_NPU, DRIVER_VENDOR, KIND_##kind }
 #define NPU(phrase, read, kind)		{ phrase, read, FROM_NPU, DRIVER_UNKNOWN, KIND_##kind }
-#define NAMED(phrase, read, kind)	{ phrase, read, FROM_NAMED_NPU, DRIVER_UNKNOWN, KIND_##kind }
+#define NAMED(phrase, read, kind) \
+	{ phrase, read, FROM_NAMED_NPU, DRIVER_UNKNOWN, KIND_##kind }
 #define ANY(phrase, read, kind)		{ phrase, read, FROM_ANYTHING, DRIVER_UNKNOWN, KIND_##kind }
 
 const struct message messages[] = {
@@ -170,6 +171,7 @@ const struct message messages[] = {
 	ANY("Unable to handle kernel", read_crash, CRASH),
 	ANY("-[ cut here ]-", read_crash, CRASH),
 	ANY("---[ end Kernel panic", read_panic_end, NONE),
+	ANY("Rebooting in ", read_panic_end, NONE),
 	ANY("Booting Linux on ", read_boot, NONE),
 	ANY("Linux version ", read_boot, NONE),
 	ANY(" callbacks suppressed", read_suppressed, NONE),

@@ -56,7 +56,8 @@ void read_page_fault(READER_ARGUMENTS)
 {
 	if (concerns_npu(analysis, line))
 		report_access(analysis, message->kind, core_of(analysis, line),
-			      strstr(line->rest, " of") ? line_number(line, " at ") : UNKNOWN, line);
+			      strstr(line->rest, " of") ? line_number(line, " at ") : UNKNOWN,
+			      line);
 }
 
 void read_bus_error(READER_ARGUMENTS)

@@ -142,8 +142,8 @@ static void add_notes(struct json_object *notes, const struct analysis *analysis
 		add_sentence(notes, "The NPU runs without its IOMMU, so large buffers may fail.");
 	if (analysis->is_dump)
 		add_sentence(notes, "This is a devcoredump; rkaccel trace decode shows its program.");
-	if (analysis->cut_short && analysis->panic_open)
-		add_sentence(notes, "The log is cut short, in the middle of the panic's report.");
+	if (analysis->panic_open)
+		add_sentence(notes, "The log is cut short: the end of the panic's report is missing.");
 	if (analysis->interrupted)
 		add_sentence(notes, "Reading was interrupted; this covers what came before.");
 	if (analysis->evidence && !faults)
@@ -188,7 +188,8 @@ struct json_object *report_create(struct analysis *analysis, enum status *status
 		if (!analysis->findings[i].kind)
 			continue;
 		explain(analysis, &analysis->findings[i], &explanation);
-		json_object_array_add(findings, finding_object(&analysis->findings[i], &explanation));
+		json_object_array_add(findings,
+				      finding_object(&analysis->findings[i], &explanation));
 		faults += explanation.is_fault;
 	}
 

@@ -243,7 +243,6 @@ void scanner_finish(struct scanner *scanner)
 	drop_escapes(scanner, true);
 	memset(scanner_space(scanner), 0, (size_t)2 * LINE_SLACK);
 	scan(scanner, scanner->size);
-	scanner->analysis->cut_short = scanner->size && scanner->text[scanner->size - 1] != '\n';
 	analysis_new_boot(scanner->analysis);
 	free(scanner);
 }
