@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: MIT
+/* The loops of kernels.h on a machine without NEON. */
+#include "kernels-scalar.h"
+
+void rka_pack_nk(const struct rka_pack *pack)
+{
+	rka_scalar_pack_nk(pack);
+}
+
+void rka_pack_kn(const struct rka_pack *pack)
+{
+	rka_scalar_pack_kn(pack);
+}
+
+void rka_f32_to_f16(void *to, const void *from, size_t count, float scale)
+{
+	rka_scalar_f32_to_f16(to, from, count, scale);
+}
+
+float rka_largest_magnitude(const void *from, size_t count)
+{
+	return rka_scalar_largest_magnitude(from, count);
+}
+
+void rka_sum_slices(const struct rka_sum *sum)
+{
+	rka_scalar_sum_slices(sum);
+}
