@@ -7,7 +7,6 @@
 #include "program/registers.h"
 #include "report.h"
 
-#define EVENT_BITS	0x3fff
 #define FIRST_OF_PAIRS	0x555
 #define DMA_ERRORS	(ROCKET_IRQ_DMA_READ_ERROR | ROCKET_IRQ_DMA_WRITE_ERROR)
 

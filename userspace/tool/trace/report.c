@@ -77,7 +77,7 @@ static void add_drivers(struct json_object *list, const struct analysis *analysi
 		const char *version = analysis->drivers[announcer].version;
 		unsigned int cores = analysis->drivers[driver].cores;
 		struct phrase text = phrase("%s", driver_names[driver]);
-		struct json_object *object;
+		struct json_object *entry;
 
 		if (!analysis->drivers[driver].seen || (driver == DRIVER_ROCKET && told_apart))
 			continue;
@@ -90,12 +90,12 @@ static void add_drivers(struct json_object *list, const struct analysis *analysi
 			append(&text, ", ", "probed normally on %s", cores_text(cores).text);
 		else if (*version)
 			append(&text, ", ", driver == DRIVER_VENDOR ? "probed normally" : "loaded");
-		object = json_object_new_object();
-		add_text(object, "name", driver_names[driver]);
-		add_text(object, "version", version);
-		add_cores(object, cores);
-		add_text(object, "text", text.text);
-		json_object_array_add(list, object);
+		entry = json_object_new_object();
+		add_text(entry, "name", driver_names[driver]);
+		add_text(entry, "version", version);
+		add_cores(entry, cores);
+		add_text(entry, "text", text.text);
+		json_object_array_add(list, entry);
 	}
 }
 

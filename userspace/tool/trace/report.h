@@ -11,6 +11,8 @@
 #include "run.h"
 
 #define REPORT_VERSION	1
+/* The interrupt status bits that have a known meaning. */
+#define EVENT_BITS	0x3fff
 
 struct explanation {
 	const char *name;

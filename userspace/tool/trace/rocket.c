@@ -85,6 +85,8 @@ void report_failure(struct analysis *analysis, const struct line *line, struct t
 	struct incident *incident = failure_for(analysis, core, past, line);
 	int64_t elapsed = line_number(line, " elapsed_ms="), job = line_number(line, " job=");
 
+	if (analysis->run && core != UNKNOWN)
+		run_fail(analysis->run, core, job);
 	if (incident) {
 		read_fields(analysis, incident, core, line);
 		if (starts_with(line->phrase, "rocket_done"))
@@ -101,8 +103,6 @@ void report_failure(struct analysis *analysis, const struct line *line, struct t
 	}
 	if (track && job == track->current.job)
 		track_fail(track);
-	if (analysis->run && core != UNKNOWN)
-		run_fail(analysis->run, core, job);
 }
 
 void read_job_failed(READER_ARGUMENTS)

@@ -129,7 +129,7 @@ struct phrase interrupt_bits_text(int64_t bits)
 
 	if (!*text.text)
 		text = phrase("no event");
-	if (bits >= 2 * ROCKET_IRQ_DMA_WRITE_ERROR)
+	if (bits & ~EVENT_BITS)
 		append(&text, "; ", "reserved bits ignored");
 	return text;
 }
