@@ -23,8 +23,6 @@ static const char *const clock_names[ROCKET_CORE_CLOCKS] = { "npu", "aclk", "hcl
 static const char *const reset_names[ROCKET_CORE_RESETS] = { "srst_a", "srst_h" };
 static const char *const supply_names[] = { "npu", "sram" };
 
-#define COMPUTE_CLOCK	0
-
 int rocket_core_init(struct rocket_core *core, struct rocket_npu *npu, unsigned int index)
 {
 	int ret;
@@ -150,9 +148,9 @@ int rocket_core_bind(struct rocket_core *core, struct platform_device *pdev)
 	}
 
 	WRITE_ONCE(npu->hw_version, rocket_pc_version(core));
-	WRITE_ONCE(npu->clock_hz, clk_get_rate(core->clocks[COMPUTE_CLOCK].clk));
+	rocket_clock_add_core(core);
 	dev_info(dev, "core %u, version %#x, %lu MHz\n", core->index, npu->hw_version,
-		 npu->clock_hz / HZ_PER_MHZ);
+		 READ_ONCE(npu->clock.base_hz) / HZ_PER_MHZ);
 
 	scoped_guard(mutex, &core->hw_lock)
 		WRITE_ONCE(core->in_service, true);
@@ -172,6 +170,8 @@ void rocket_core_unbind(struct rocket_core *core)
 {
 	lockdep_assert_held(&core->npu->bind_lock);
 
+	if (rocket_clock_remove_core(core))
+		rocket_clock_set_table(core->npu, NULL, 0);
 	rocket_recovery_retire(core);
 	rocket_power_fini(core);
 	rocket_health_fini(core);

@@ -15,6 +15,7 @@
 
 #define ROCKET_CORE_COMPATIBLE	"rockchip,rk3588-rknn-core"
 #define ROCKET_CORE_CLOCKS	4
+#define ROCKET_COMPUTE_CLOCK	0
 #define ROCKET_CORE_RESETS	2
 /* Differs from every client. */
 #define ROCKET_UNKNOWN_CLIENT	U64_MAX

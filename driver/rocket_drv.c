@@ -7,6 +7,7 @@
 #include <linux/platform_device.h>
 
 #include "rocket_debugfs.h"
+#include "rocket_devfreq.h"
 #include "rocket_fence.h"
 #include "rocket_npu.h"
 #include "rocket_params.h"
@@ -19,12 +20,20 @@ static struct dentry *debugfs;
 
 static int rocket_probe(struct platform_device *pdev)
 {
-	return rocket_npu_add_core(npu, pdev);
+	int ret = rocket_npu_add_core(npu, pdev);
+
+	if (!ret)
+		rocket_devfreq_init(platform_get_drvdata(pdev));
+
+	return ret;
 }
 
 static void rocket_remove(struct platform_device *pdev)
 {
-	rocket_npu_remove_core(platform_get_drvdata(pdev));
+	struct rocket_core *core = platform_get_drvdata(pdev);
+
+	rocket_devfreq_fini(core);
+	rocket_npu_remove_core(core);
 }
 
 static const struct of_device_id rocket_of_match[] = {

@@ -109,6 +109,18 @@ void rocket_event_power(struct rocket_core *core, bool on)
 	spin_unlock_irq(&core->lock);
 }
 
+void rocket_event_clock(struct rocket_core *core, unsigned long hz)
+{
+	struct rocket_event *event;
+
+	spin_lock_irq(&core->lock);
+	event = begin(core, ROCKET_EVENT_CLOCK, NULL, ktime_get());
+	event->hz = hz;
+	trace_rocket_clock(event);
+	mirror(core, event);
+	spin_unlock_irq(&core->lock);
+}
+
 void rocket_event_commit(struct rocket_core *core, ktime_t now)
 {
 	struct rocket_event *event;

@@ -18,6 +18,7 @@ enum rocket_event_type {
 	ROCKET_EVENT_FAULT,
 	ROCKET_EVENT_RESET,
 	ROCKET_EVENT_POWER,
+	ROCKET_EVENT_CLOCK,
 	ROCKET_EVENT_REGISTERS,
 	ROCKET_EVENT_MMU,
 };
@@ -46,6 +47,7 @@ struct rocket_event {
 		} irq;
 		u64 address;
 		bool on;
+		u64 hz;
 		struct rocket_status registers;
 		struct rocket_mmu_status mmu;
 	};
@@ -63,6 +65,7 @@ void rocket_event_ready(const struct rocket_job *job);
 void rocket_event_done(const struct rocket_job *job, const struct rocket_failure *failure);
 void rocket_event_reset(struct rocket_core *core);
 void rocket_event_power(struct rocket_core *core, bool on);
+void rocket_event_clock(struct rocket_core *core, unsigned long hz);
 
 /* These need it held, and are about the running job if there is one. */
 void rocket_event_commit(struct rocket_core *core, ktime_t now);

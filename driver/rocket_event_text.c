@@ -16,6 +16,7 @@ static const char *const names[] = {
 	[ROCKET_EVENT_FAULT] = "fault",
 	[ROCKET_EVENT_RESET] = "reset",
 	[ROCKET_EVENT_POWER] = "power",
+	[ROCKET_EVENT_CLOCK] = "clock",
 	[ROCKET_EVENT_REGISTERS] = "registers",
 	[ROCKET_EVENT_MMU] = "mmu",
 };
@@ -53,6 +54,9 @@ static void print_event(struct seq_buf *out, const struct rocket_event *event)
 	case ROCKET_EVENT_RESET:
 	case ROCKET_EVENT_POWER:
 		seq_buf_printf(out, " task=%u seq=%u", event->task, event->seq);
+		break;
+	case ROCKET_EVENT_CLOCK:
+		seq_buf_printf(out, " task=%u seq=%u hz=%llu", event->task, event->seq, event->hz);
 		break;
 	case ROCKET_EVENT_REGISTERS:
 		seq_buf_printf(out, " task=%u seq=%u stage=%s", event->task, event->seq,

@@ -344,7 +344,7 @@ int rocket_ioctl_matmul(struct drm_device *drm, void *data, struct drm_file *fil
 
 	/* Any mix of old and new parameters is valid. */
 	matmul->params = data_race(rocket_params);
-	matmul->quantum = (u64)READ_ONCE(client->npu->clock_hz) * ROCKET_QUANTUM_US / USEC_PER_SEC;
+	matmul->quantum = rocket_clock_working_hz(client->npu) * ROCKET_QUANTUM_US / USEC_PER_SEC;
 	matmul->op_count = 0;
 	rocket_batch_init(&matmul->batch, file, queue);
 	ret = rocket_batch_finish(&matmul->batch, build_batch(matmul, args));

@@ -34,6 +34,7 @@ struct rocket_npu *rocket_npu_create(struct device *dev)
 	npu->dev = dev;
 	mutex_init(&npu->bind_lock);
 	mutex_init(&npu->queues_lock);
+	rocket_clock_init(npu);
 	INIT_LIST_HEAD(&npu->queues);
 	init_waitqueue_head(&npu->queue_released);
 
@@ -69,6 +70,7 @@ err_free:
 void rocket_npu_destroy(struct rocket_npu *npu)
 {
 	rocket_queue_drain_all(npu);
+	rocket_clock_fini(npu);
 	for (unsigned int i = 0; i < DRM_ROCKET_MAX_CORES; i++)
 		rocket_core_fini(&npu->cores[i]);
 	destroy_workqueue(npu->release_wq);

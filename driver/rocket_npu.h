@@ -8,6 +8,7 @@
  *   rocket_npu.bind_lock
  *   rocket_queue.submit_lock, rocket_pool.grow_lock, rocket_bo.lock
  *   dma_resv
+ *   rocket_clock.lock, which also nests in devfreq's lock
  *   rocket_vm.lock
  *   ---- those below are needed to signal fences; the driver allocates nothing under them ----
  *   rocket_npu.queues_lock
@@ -19,6 +20,7 @@
 #ifndef ROCKET_NPU_H
 #define ROCKET_NPU_H
 
+#include "rocket_clock.h"
 #include "rocket_core.h"
 
 #define ROCKET_VERSION		"1.0.0"
@@ -37,8 +39,9 @@ struct rocket_npu {
 	struct drm_device *drm;
 	/* Chosen when the first core probes. */
 	const struct rocket_translation *translation;
-	unsigned long clock_hz;
 	u32 hw_version;
+
+	struct rocket_clock clock;
 
 	/* Protects @queues. */
 	struct mutex queues_lock;

@@ -19,6 +19,8 @@ struct rocket_params rocket_params = {
 	.column_tiles = true,
 	.split_cores = true,
 	.trace_log_burst = 100,
+	/* Spans the gaps in a stream of video frames. */
+	.idle_delay_ms = 50,
 };
 
 static int set_timeout(const char *text, const struct kernel_param *param)
@@ -93,6 +95,9 @@ MODULE_PARM_DESC(dma32, "Keep buffers below 4 GiB, and refuse imports above it (
 
 module_param_cb(reach_bits, &reach_ops, &rocket_params.reach_bits, 0444);
 MODULE_PARM_DESC(reach_bits, "Warn of a table or page above this many bits (40; 32 with dma32)");
+
+module_param_cb(idle_delay_ms, &timeout_ops, &rocket_params.idle_delay_ms, 0444);
+MODULE_PARM_DESC(idle_delay_ms, "First value of each core's power/autosuspend_delay_ms (50)");
 
 module_param_cb(stall_timeout_ms, &timeout_ops, &rocket_params.stall_timeout_ms, 0644);
 MODULE_PARM_DESC(stall_timeout_ms, "Fail a job when no task of it ends for this long (2000)");

@@ -41,6 +41,7 @@ struct rocket_params {
 	/* Fixed once the module has loaded. */
 	bool dma32;
 	unsigned int reach_bits;
+	unsigned int idle_delay_ms;
 };
 
 extern struct rocket_params rocket_params;

@@ -15,8 +15,6 @@
 #include "rocket_power.h"
 #include "rocket_recovery.h"
 
-/* Spans the gaps in a stream of video frames. Sysfs has it as power/autosuspend_delay_ms. */
-#define AUTOSUSPEND_DELAY_MS	50
 #define RESUME_TRIES		3
 
 static int rocket_runtime_resume(struct device *dev)
@@ -63,9 +61,11 @@ static int rocket_system_suspend(struct device *dev)
 	drm_sched_wqueue_stop(&core->sched);
 	wait_event(core->idle, !READ_ONCE(core->job));
 
-	ret = pm_runtime_force_suspend(dev);
-	if (ret)
+	ret = rocket_clock_remove_core(core) ?: pm_runtime_force_suspend(dev);
+	if (ret) {
+		rocket_clock_add_core(core);
 		drm_sched_wqueue_start(&core->sched);
+	}
 
 	return ret;
 }
@@ -75,6 +75,7 @@ static int rocket_system_resume(struct device *dev)
 	struct rocket_core *core = dev_get_drvdata(dev);
 	int ret = pm_runtime_force_resume(dev);
 
+	rocket_clock_add_core(core);
 	drm_sched_wqueue_start(&core->sched);
 	return ret;
 }
@@ -95,7 +96,7 @@ static void forget_failed_resume(struct rocket_core *core)
 	pm_runtime_set_suspended(core->dev);
 }
 
-static int resume_and_get(struct rocket_core *core)
+int rocket_power_resume_and_get(struct rocket_core *core)
 {
 	int ret;
 
@@ -114,11 +115,11 @@ int rocket_power_init(struct rocket_core *core)
 {
 	int ret;
 
-	pm_runtime_set_autosuspend_delay(core->dev, AUTOSUSPEND_DELAY_MS);
+	pm_runtime_set_autosuspend_delay(core->dev, rocket_params.idle_delay_ms);
 	pm_runtime_use_autosuspend(core->dev);
 	pm_runtime_enable(core->dev);
 
-	ret = resume_and_get(core);
+	ret = rocket_power_resume_and_get(core);
 	if (ret)
 		rocket_power_fini(core);
 
@@ -169,7 +170,7 @@ int rocket_power_hold(struct rocket_core *core, bool hold)
 		return -ENODEV;
 
 	if (hold)
-		ret = resume_and_get(core);
+		ret = rocket_power_resume_and_get(core);
 	else
 		pm_runtime_put_autosuspend(core->dev);
 	if (!ret)
@@ -203,7 +204,7 @@ int rocket_power_get(struct rocket_core *core)
 	if (!core->dev)
 		return -ENODEV;
 
-	ret = resume_and_get(core);
+	ret = rocket_power_resume_and_get(core);
 	if (ret) {
 		/* Being idle, it would be every queue's first choice. */
 		dev_err(core->dev, "core %u is out of service, as it does not power up (%pe); unbind and bind it to try again\n",
@@ -217,6 +218,7 @@ int rocket_power_get(struct rocket_core *core)
 		pm_runtime_put_noidle(core->dev);
 	spin_unlock_irq(&core->lock);
 
+	rocket_clock_work_arrived(core->npu);
 	return 0;
 }
 

@@ -13,6 +13,7 @@ int rocket_power_init(struct rocket_core *core);
 void rocket_power_hand_over(struct rocket_core *core);
 void rocket_power_fini(struct rocket_core *core);
 
+int rocket_power_resume_and_get(struct rocket_core *core);
 int rocket_power_hold(struct rocket_core *core, bool hold);
 int rocket_power_get(struct rocket_core *core);
 void rocket_power_put(struct rocket_core *core);

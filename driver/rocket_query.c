@@ -37,7 +37,9 @@ static void query_info(struct rocket_npu *npu, struct drm_rocket_info *info)
 	if (rocket_params.dma32)
 		info->features |= DRM_ROCKET_FEATURE_DMA32;
 
-	info->clock_hz = READ_ONCE(npu->clock_hz);
+	info->clock_hz = READ_ONCE(npu->clock.hz);
+	info->max_clock_hz = rocket_clock_working_hz(npu);
+	info->top_clock_hz = READ_ONCE(npu->clock.top_hz);
 	info->core_mask = rocket_npu_cores_in_service(npu);
 	info->hw_version = READ_ONCE(npu->hw_version);
 }

@@ -128,6 +128,19 @@ TRACE_EVENT(rocket_power,
 		      __entry->on, __entry->client, __entry->job, __entry->task, __entry->seq)
 );
 
+/* The clock is shared, and counts as core 0's. */
+TRACE_EVENT(rocket_clock,
+	    TP_PROTO(const struct rocket_event *event),
+	    TP_ARGS(event),
+	    TP_STRUCT__entry(__field(u64, client) __field(u64, job)
+			     __field(u32, core) __field(u32, task) __field(u32, seq)
+			     __field(u64, hz)),
+	    TP_fast_assign(ROCKET_ASSIGN_COMMON;
+			   __entry->hz = event->hz;),
+	    TP_printk("core=%u client=%llu job=%llu task=%u seq=%u hz=%llu", __entry->core,
+		      __entry->client, __entry->job, __entry->task, __entry->seq, __entry->hz)
+);
+
 TRACE_EVENT(rocket_registers,
 	    TP_PROTO(const struct rocket_event *event),
 	    TP_ARGS(event),

@@ -199,15 +199,19 @@ struct drm_rocket_dev_query {
 /**
  * struct drm_rocket_info - the device
  * @features: DRM_ROCKET_FEATURE_* bits
- * @clock_hz: rate of the compute clock that the cores share
+ * @clock_hz: present rate of the compute clock that the cores share
  * @core_mask: bit n is set while core n takes jobs
  * @hw_version: as the cores report it
+ * @max_clock_hz: the rate that a job would get now, under all limits
+ * @top_clock_hz: the highest operating point, or the fixed rate if there are none
  */
 struct drm_rocket_info {
 	__u64 features;
 	__u64 clock_hz;
 	__u32 core_mask;
 	__u32 hw_version;
+	__u64 max_clock_hz;
+	__u64 top_clock_hz;
 };
 
 /**

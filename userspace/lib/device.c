@@ -98,6 +98,8 @@ int rkaccel_get_info(struct rkaccel_device *device, struct rkaccel_info *info)
 	*info = (struct rkaccel_info){
 		.features = device->extended ? RKACCEL_FEATURE_EXTENDED : 0,
 		.clock_hz = driver.clock_hz,
+		.max_clock_hz = driver.max_clock_hz ?: driver.clock_hz,
+		.top_clock_hz = driver.top_clock_hz ?: driver.clock_hz,
 		.core_mask = driver.core_mask,
 		.hw_version = driver.hw_version,
 		.max_direct_k = device->limits.matmul_k,

@@ -130,7 +130,7 @@ int rka_queue_conditions(struct rkaccel_queue *queue, struct rka_conditions *con
 	uint32_t mask = queue->core_mask ? queue->core_mask & info.core_mask : info.core_mask;
 
 	conditions->features = info.features;
-	conditions->quantum = MAX(info.clock_hz / HZ_PER_MHZ, SLOWEST_CLOCK_MHZ) *
+	conditions->quantum = MAX(info.max_clock_hz / HZ_PER_MHZ, SLOWEST_CLOCK_MHZ) *
 			      MAX(queue->device->limits.quantum_us, 1);
 	conditions->cores = 1;
 	if (mask && info.features & DRM_ROCKET_FEATURE_SPLIT_CORES)

@@ -78,7 +78,10 @@ struct rkaccel_info {
 	uint32_t core_mask;	/* bit n is set while core n takes work */
 	uint32_t hw_version;
 	uint32_t max_direct_k;	/* the largest K of rkaccel_matmul_submit() */
-	uint32_t reserved[25];
+	uint32_t padding;
+	uint64_t max_clock_hz;	/* the rate that work would get now; idle, clock_hz is lower */
+	uint64_t top_clock_hz;	/* the highest operating point, or the fixed rate */
+	uint32_t reserved[20];
 };
 
 int rkaccel_get_info(struct rkaccel_device *device, struct rkaccel_info *info);

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The compute clock that the cores share. */
+#ifndef ROCKET_CLOCK_H
+#define ROCKET_CLOCK_H
+
+#include <linux/mutex.h>
+#include <linux/workqueue.h>
+
+struct device;
+struct rocket_core;
+struct rocket_npu;
+
+struct rocket_clock {
+	/* Protects the rest, and is held while the rate changes. The rates may be read without. */
+	struct mutex lock;
+	/* The device that has the operating points, if any. */
+	struct device *dev;
+
+	unsigned long hz;
+	/* The device tree's rate: the only one at which a power domain may switch. */
+	unsigned long base_hz;
+	/* What jobs should get. */
+	unsigned long wanted_hz;
+	unsigned long top_hz;
+
+	/* Cores that are bound, and not in system sleep. */
+	u32 awake_cores;
+	/* Holds a runtime PM reference on every core. Always so above @base_hz. */
+	bool boosted;
+	struct delayed_work idle_check;
+};
+
+void rocket_clock_init(struct rocket_npu *npu);
+void rocket_clock_fini(struct rocket_npu *npu);
+
+void rocket_clock_add_core(struct rocket_core *core);
+int rocket_clock_remove_core(struct rocket_core *core);
+
+void rocket_clock_set_table(struct rocket_npu *npu, struct device *dev, unsigned long top_hz);
+void rocket_clock_request(struct rocket_npu *npu, unsigned long hz);
+void rocket_clock_work_arrived(struct rocket_npu *npu);
+unsigned long rocket_clock_working_hz(struct rocket_npu *npu);
+
+#endif
