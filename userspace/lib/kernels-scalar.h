@@ -14,6 +14,8 @@
 
 #define RKA_INLINE		static inline __attribute__((always_inline))
 #define RKA_F32_MAGNITUDE	0x7fffffffU
+/* Only a loop that is fully unrolled keeps its array of vectors in registers. */
+#define RKA_UNROLL		_Pragma("GCC unroll 16")
 
 void rka_scalar_pack_nk(const struct rka_pack *pack);
 void rka_scalar_pack_kn(const struct rka_pack *pack);

@@ -2,6 +2,8 @@
 /* The loops of kernels.h on a machine without NEON. */
 #include "kernels-scalar.h"
 
+#if !RKA_NEON
+
 void rka_pack_nk(const struct rka_pack *pack)
 {
 	rka_scalar_pack_nk(pack);
@@ -26,3 +28,5 @@ void rka_sum_slices(const struct rka_sum *sum)
 {
 	rka_scalar_sum_slices(sum);
 }
+
+#endif

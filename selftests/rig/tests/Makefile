@@ -14,3 +14,5 @@ $(destination)/%: guest/%
 
 $(destination)/tap.sh: ../../check/tap.sh
 	@install -D -m 644 $< $@
+
+$(here)/loop_instructions.o: test_cflags += -fno-tree-vectorize -fno-tree-loop-distribute-patterns
