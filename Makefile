@@ -17,7 +17,7 @@ release = $(shell cut -d '"' -f 2 $(KDIR)/include/generated/utsrelease.h)
 override RKACCEL_CAPTURES := $(abspath $(RKACCEL_CAPTURES))
 export RKACCEL_CAPTURES
 
-.PHONY: bench-trace fuzz-trace
+.PHONY: bench bench-trace fuzz-trace
 .PHONY: all module overlays userspace selftests host demo check check-teflon soak coverage \
 	clean help
 
@@ -53,6 +53,9 @@ check:
 soak coverage:
 	@selftests/check/$@
 
+bench:
+	@selftests/rig/bench/run $(ROWS:%='%')
+
 bench-trace: host
 	@selftests/host/trace/bench build/host/rkaccel
 
@@ -72,6 +75,7 @@ On any Debian or Ubuntu machine; these set up all that they need:
                   (selftests/check/run --list names them)
   make check-teflon
                   run all of Mesa's test models under both drivers
+  make bench      measure this driver beside mainline's; ROWS='NAME...' picks some
   make soak       run 100,000 checked jobs with random faults and kills
   make coverage   measure the driver's line coverage; fails below 90%
   make bench-trace, make fuzz-trace

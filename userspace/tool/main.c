@@ -17,6 +17,7 @@ static const struct command {
 	{ "overlay", "have the boot loader enable the NPU, or undo that", overlay_command },
 	{ "trace", "explain a kernel log; record, decode or replay jobs", trace_command },
 	{ "top", "watch the load, the temperature and the processes", top_command },
+	{ "bench", "time the NPU and its driver", bench_command },
 	{ 0 },
 };
 

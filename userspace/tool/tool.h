@@ -18,6 +18,7 @@ enum status matmul_command(int argc, char **argv);
 enum status conv_command(int argc, char **argv);
 enum status overlay_command(int argc, char **argv);
 enum status top_command(int argc, char **argv);
+enum status bench_command(int argc, char **argv);
 enum status doctor_command(int argc, char **argv);
 enum status trace_command(int argc, char **argv);
 

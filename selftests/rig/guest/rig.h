@@ -16,7 +16,8 @@
 
 /*
  * Reads a counter of one core or of RIG_ALL_CORES. Besides the model's there is "instructions",
- * the number that all CPUs have executed, unless the guest runs threaded.
+ * the number that all CPUs have executed, and "kernel_instructions", the kernel's part of it,
+ * unless the guest runs threaded.
  */
 int rig_counter(const char *name, int core, uint64_t *value);
 

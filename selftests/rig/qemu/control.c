@@ -37,6 +37,8 @@ static void read_counter(const char *name, int core)
 {
 	if (!strcmp(name, "instructions") && core == NPU_ALL_CORES && icount_enabled())
 		mailbox->value = icount_get_raw();
+	else if (!strcmp(name, "kernel_instructions") && core == NPU_ALL_CORES && icount_enabled())
+		mailbox->value = rk3588_kernel_instructions();
 	else if (!npu_counter(rk3588_npu, name, core, &mailbox->value))
 		answer(true, "there is no counter '%s'", name);
 }

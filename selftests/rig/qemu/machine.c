@@ -153,6 +153,7 @@ static void machine_init(MachineState *machine)
 		offset += banks[i].size;
 	}
 	create_cpus(machine);
+	rk3588_instructions_init();
 	create_devices(create_gic((int)machine->smp.cpus));
 
 	boot.ram_size = banks[RK3588_LOW_BANK].size - FIRMWARE_RAM_SIZE;

@@ -44,6 +44,10 @@ void rk3588_masked_write(uint32_t *reg, uint32_t value);
 
 /* The devices, each in the file of its name */
 void rk3588_control_init(const char *settings_file, const char *result_file);
+
+/* Both need the CPUs; the count also needs -icount, and a CPU that asks. */
+void rk3588_instructions_init(void);
+uint64_t rk3588_kernel_instructions(void);
 void rk3588_cru_init(void);
 void rk3588_i2c_init(hwaddr base, qemu_irq irq);
 void rk3588_pmu_init(void);

@@ -7,41 +7,46 @@
 
 readonly programs=$checkout/build/arm64/teflon
 
-# Sets teflon and data to those cache items, and references to the CPU results' place in data.
+# Sets teflon and data to those cache items, references to the CPU results' place in data, and
+# teflon_flags to make's arguments for a program that uses TensorFlow Lite.
 prepare_teflon() {
-	local flags
-
 	teflon=$("$rig/provide" teflon)
 	data=$("$rig/provide" teflon-data)
 	references=references-$(cat "$rig/teflon/inference.c" - <<<"${teflon##*/}" | digest)
 	mkdir -p "$data/$references" "$programs"
 
 	# The libraries were built against a newer C library than the builder's, which comes along.
-	flags=("${GUEST_TOOLS[@]}" CPPFLAGS="-isystem $teflon/include"
-	       LDFLAGS="-L$teflon/link -Wl,--unresolved-symbols=ignore-in-shared-libs")
+	teflon_flags=("${GUEST_TOOLS[@]}" CPPFLAGS="-isystem $teflon/include"
+		      LDFLAGS="-L$teflon/link -Wl,--unresolved-symbols=ignore-in-shared-libs")
 	(
 		flock 9
 		build selftests/rig/teflon "$programs/tests" \
-			"selftests/rig/guest selftests/rig/model" "${flags[@]}"
-		build userspace/examples/classify "$programs/example" "" "${flags[@]}"
+			"selftests/rig/guest selftests/rig/model" "${teflon_flags[@]}"
+		build userspace/examples/classify "$programs/example" "" "${teflon_flags[@]}"
 	) 9>"$programs/lock"
 }
 
-# on_board DRIVER [OPTION...] -- COMMAND...: the test data is at /share.
-on_board() {
-	# Mesa lets junk lanes into some results, which would then differ from run to run.
-	local options=(--model steady_junk=1) name
+# Adds what brings Teflon along to the array options. The test data is at /share.
+add_teflon_options() {
+	local name
 
+	# Mesa lets junk lanes into some results, which would then differ from run to run.
+	options+=(--model steady_junk=1 --share "$data" --copy "$teflon/lib:/lib"
+		  --copy "$teflon/libteflon.so:/usr/lib/teflon/libteflon.so")
 	for name in "$programs"/{tests/teflon-{compare,detectors},example/classify}; do
 		options+=(--copy "$name:/usr/bin/${name##*/}")
 	done
+}
+
+# on_board DRIVER [OPTION...] -- COMMAND...
+on_board() {
+	local options=() name
+
+	add_teflon_options
 	while read -r name _; do
 		options+=(--waive "$name")
 	done < <(settings_in teflon/habits)
-
-	RKACCEL_CAPTURES='' "$rig/run" --share "$data" --copy "$teflon/lib:/lib" \
-		--copy "$teflon/libteflon.so:/usr/lib/teflon/libteflon.so" "${options[@]}" \
-		--driver "$@"
+	RKACCEL_CAPTURES='' "$rig/run" "${options[@]}" --driver "$@"
 }
 
 # compare_on_board DRIVER NAME...: prints teflon-compare's lines.

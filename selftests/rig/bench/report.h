@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef REPORT_H
+#define REPORT_H
+
+#include <json-c/json.h>
+
+/* A count, a time or the clock of a section in one run, or NaN if that was not measured. */
+double figure(const char *run, const char *section, const char *name);
+
+/* What a program that judges its own row has said, or NULL. */
+struct json_object *own_report(const char *row);
+
+/* Prints a line for each target whose row was measured, and returns them as an array. */
+struct json_object *judge_targets(void);
+
+#endif

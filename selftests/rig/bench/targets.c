@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What each row must reach. */
+#include <math.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "report.h"
+
+#define JOB_ACCESSES		15
+#define JOB_SHARE		0.7
+#define JOB_AIM			0.5
+#define TEFLON_ACCESSES		640
+#define TEFLON_SHARE		0.7
+#define BATCH_SHARE		0.2
+#define QUANTUM_NS		10e6
+#define CORES			3
+#define SPEED_UP		2.8
+#define BUSY_PERCENT		95
+#define PERCENT			100
+/* A row of 4096 fp16 numbers, there and back. */
+#define ROW_SYNC_BYTES		(2 * 8192)
+#define TEXT_SIZE		256
+
+static struct json_object *targets;
+
+__attribute__((format(printf, 3, 4)))
+static void verdict(const char *row, bool met, const char *format, ...)
+{
+	struct json_object *target = json_object_new_object();
+	char text[TEXT_SIZE];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	printf("%-8s %-74s %s\n", row, text, met ? "met" : "missed");
+
+	json_object_object_add(target, "row", json_object_new_string(row));
+	json_object_object_add(target, "summary", json_object_new_string(text));
+	json_object_object_add(target, "met", json_object_new_boolean(met));
+	json_object_array_add(targets, target);
+}
+
+static double ours(const char *section, const char *name)
+{
+	return figure("ours", section, name);
+}
+
+static double mainline(const char *section, const char *name)
+{
+	return figure("mainline", section, name);
+}
+
+static void judge_job(void)
+{
+	double share = ours("job", "instructions") / mainline("job", "instructions");
+	double accesses = ours("job", "accesses");
+
+	if (isnan(share))
+		return;
+	verdict("job", accesses <= JOB_ACCESSES && share <= JOB_SHARE,
+		"%.1f accesses (at most %d), %.3f x the instructions (at most %g)", accesses,
+		JOB_ACCESSES, share, JOB_SHARE);
+	verdict("job_aim", share <= JOB_AIM, "%.3f x the instructions (aim: %g)", share, JOB_AIM);
+}
+
+static void judge_teflon(void)
+{
+	double share = ours("teflon", "kernel_instructions") /
+		       mainline("teflon", "kernel_instructions");
+	double accesses = ours("teflon", "accesses");
+
+	if (!isnan(share))
+		verdict("teflon", accesses <= TEFLON_ACCESSES && share <= TEFLON_SHARE,
+			"%.0f accesses (at most %d), %.3f x the kernel's instructions (at most %g)",
+			accesses, TEFLON_ACCESSES, share, TEFLON_SHARE);
+}
+
+static void judge_batch(void)
+{
+	double best = fmin(mainline("batch", "instructions"),
+			   mainline("batch_one_file", "instructions"));
+	double share = ours("batch", "instructions") / best;
+	/* Each core's last quantum may be a short one. */
+	double quanta = CORES * ceil(ours("batch", "busy_ns") / CORES / QUANTUM_NS);
+	double interrupts = ours("batch", "interrupts");
+
+	if (!isnan(share))
+		verdict("batch", share <= BATCH_SHARE && interrupts <= quanta,
+			"%.3f x the instructions (at most %g), %.0f interrupts in %.0f quanta",
+			share, BATCH_SHARE, interrupts, quanta);
+}
+
+/* Up to the product's fence. Handing C to the CPU then takes as long after three cores as one. */
+static void judge_scaling(const char *row, const char *one_core)
+{
+	double speed_up = ours(one_core, "done_ns") / ours(row, "done_ns");
+	double busy = PERCENT * ours(row, "busy_ns") / CORES / ours(row, "done_ns");
+
+	if (!isnan(speed_up))
+		verdict(row, speed_up >= SPEED_UP && busy >= BUSY_PERCENT,
+			"modelled: %.2f x one core (at least %g), %.1f%% busy (at least %d)",
+			speed_up, SPEED_UP, busy, BUSY_PERCENT);
+}
+
+static void judge_cache(void)
+{
+	double bytes = figure("ours_probed", "cache", "synced_bytes");
+
+	if (!isnan(bytes))
+		verdict("cache", bytes == ROW_SYNC_BYTES,
+			"%.0f bytes each way for a row of %d; mainline %.0f", bytes / 2,
+			ROW_SYNC_BYTES / 2, figure("mainline_probed", "cache", "synced_bytes") / 2);
+}
+
+static void include(const char *row)
+{
+	struct json_object *report = own_report(row);
+	struct json_object *lines = json_object_object_get(report, "lines");
+
+	if (!report)
+		return;
+	verdict(row, json_object_get_boolean(json_object_object_get(report, "met")), "%s",
+		json_object_get_string(json_object_object_get(report, "summary")));
+	for (size_t i = 0; lines && i < json_object_array_length(lines); i++)
+		printf("%10s %s\n", "", json_object_get_string(json_object_array_get_idx(lines, i)));
+}
+
+struct json_object *judge_targets(void)
+{
+	targets = json_object_new_array();
+	puts("Targets, at 200 MHz");
+	judge_job();
+	judge_teflon();
+	judge_batch();
+	judge_scaling("fp16", "fp16_one_core");
+	judge_scaling("int8", "int8_one_core");
+	judge_cache();
+	include("planner");
+	include("simd");
+	return targets;
+}

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: MIT */
+/* One open file of the device, driven by bare ioctls so that only the driver is measured. */
+#ifndef BENCH_CLIENT_H
+#define BENCH_CLIENT_H
+
+#include "../../reference/reference.h"
+#include "meter.h"
+#include "program/product.h"
+#include "rocket_accel.h"
+
+#define CLIENT_MAX_PRODUCTS	512
+#define CLIENT_MAX_TASKS	2048
+
+struct bo {
+	char *data;
+	size_t size;
+	uint32_t handle;
+	uint32_t address;
+};
+
+/* Dense, at these offsets in the client's buffers. */
+struct product {
+	struct rocket_product shape;
+	size_t a;
+	size_t b;
+	size_t c;
+};
+
+struct client {
+	struct bench *bench;
+	int fd;
+	uint32_t queue;
+	uint32_t syncobj;
+	struct bo a, b, c, program;
+	uint32_t inputs[3];
+
+	uint32_t product_count;
+	struct product products[CLIENT_MAX_PRODUCTS];
+	struct drm_rocket_matmul_op ops[CLIENT_MAX_PRODUCTS];
+
+	/* What client_plan() makes of the products. */
+	uint32_t task_count;
+	uint32_t job_count;
+	struct drm_rocket_task tasks[CLIENT_MAX_TASKS];
+	struct drm_rocket_job jobs[CLIENT_MAX_TASKS];
+};
+
+/* Each int is 0, or what bench_fail() returned. */
+struct client *client_open(struct bench *bench);
+void client_close(struct client *client);
+
+int bo_create(struct client *client, size_t size, struct bo *bo);
+/* The handle goes with the client. */
+void bo_unmap(struct bo *bo);
+int bo_to_npu(struct client *client, const struct bo *bo);
+/* Waits for the jobs that use it. */
+int bo_to_cpu(struct client *client, const struct bo *bo);
+/* Fills it with what no product gives, and hands it to the NPU. */
+int bo_clear(struct client *client, const struct bo *bo);
+/* One way for a range; under mainline, for the whole buffer. */
+int bo_sync(struct client *client, const struct bo *bo, uint32_t direction, size_t offset,
+	    size_t size);
+
+int problem_create(struct bench *bench, struct reference *problem, enum rkaccel_type input,
+		   uint32_t m, uint32_t k, uint32_t n, uint64_t seed);
+int problem_check(struct bench *bench, const struct reference *problem, const void *c);
+/* The shape of so many of its rows and columns. */
+struct rocket_product problem_shape(const struct reference *problem, uint32_t m, uint32_t n);
+/* The unit in which B can be cut. */
+uint32_t problem_kernel_group(const struct reference *problem);
+
+/* Lays problems of one shape end to end: each A from @a_offset of @a_size bytes, and each B. */
+int client_load(struct client *client, const struct reference *problems, uint32_t count,
+		size_t a_offset, size_t a_size);
+
+/* Through the stock ioctls: plans and encodes the products; queues some of the jobs. */
+int client_plan(struct client *client);
+int client_submit(struct client *client, const struct drm_rocket_job *jobs, uint32_t count);
+
+/* Through the extensions. With @done_ns, the product is waited for, and its end noted. */
+int client_choose_cores(struct client *client, uint32_t core_mask);
+int client_matmul(struct client *client, uint64_t *done_ns);
+
+#endif
