@@ -47,37 +47,55 @@ struct rocket_share {
 	struct rocket_tile tiles[ROCKET_MAX_CHAIN_TASKS];
 };
 
+/* The buffer that held A, B or C of the last product. The stage's work has it already. */
+struct rocket_operand {
+	u32 handle;
+	struct rocket_mapping *mapping;
+};
+
 struct rocket_matmul {
 	struct rocket_batch batch;
 	/* Read once, since they can change. */
 	struct rocket_params params;
 	u64 quantum;
+	struct rocket_tile_encoder encoder;
 
 	u32 share_count;
 	struct rocket_share shares[DRM_ROCKET_MAX_CORES];
 
 	/* The stage that is being read. */
+	struct rocket_operand a, b, c;
 	u32 op_count;
 	struct rocket_op ops[];
 };
 
-/* Returns the buffer's mapping, which the work now holds. */
-static struct rocket_mapping *add_matrix(struct rocket_batch *batch,
-					 const struct drm_rocket_matrix *matrix, u64 extent,
-					 bool writes, u32 *address)
+static int use_buffer(struct rocket_batch *batch, struct rocket_operand *operand, u32 handle,
+		      bool writes)
 {
-	struct rocket_mapping *mapping = rocket_mapping_lookup(batch->file, matrix->handle);
-	int ret = PTR_ERR_OR_ZERO(mapping) ?: rocket_work_add_use(batch->work, mapping, writes);
+	if (operand->mapping && operand->handle == handle)
+		return 0;
+
+	operand->handle = handle;
+	operand->mapping = rocket_mapping_lookup(batch->file, handle);
+
+	return PTR_ERR_OR_ZERO(operand->mapping) ?:
+	       rocket_work_add_use(batch->work, operand->mapping, writes);
+}
+
+static int add_matrix(struct rocket_matmul *matmul, struct rocket_operand *operand,
+		      const struct drm_rocket_matrix *matrix, u64 extent, u32 *address)
+{
+	int ret = use_buffer(&matmul->batch, operand, matrix->handle, operand == &matmul->c);
 
 	if (ret)
-		return ERR_PTR(ret);
+		return ret;
 	if (!IS_ALIGNED(matrix->offset, MATRIX_ALIGN) ||
-	    size_add(matrix->offset, extent) > mapping->bo->shmem.base.size)
-		return ERR_PTR(rocket_refuse(-EINVAL, "a matrix is unaligned or outside buffer %u",
-					     matrix->handle));
+	    size_add(matrix->offset, extent) > operand->mapping->bo->shmem.base.size)
+		return rocket_refuse(-EINVAL, "a matrix is unaligned or outside buffer %u",
+				     matrix->handle);
 
-	*address = rocket_region_address(&mapping->region) + matrix->offset;
-	return mapping;
+	*address = rocket_region_address(&operand->mapping->region) + matrix->offset;
+	return 0;
 }
 
 static bool overlap(u64 first, u64 first_size, u64 second, u64 second_size)
@@ -98,7 +116,6 @@ static int add_op(struct rocket_matmul *matmul, const struct drm_rocket_matmul_o
 	};
 	struct rocket_op *op = &matmul->ops[matmul->op_count];
 	struct rocket_product_addresses *at = &op->addresses;
-	struct rocket_batch *batch = &matmul->batch;
 	struct rocket_product_extents extents;
 	int ret;
 
@@ -110,16 +127,16 @@ static int add_op(struct rocket_matmul *matmul, const struct drm_rocket_matmul_o
 		return rocket_refuse(ret, "type %u, %ux%ux%u with pitches %u and %u", args->type,
 				     args->m, args->k, args->n, args->a.pitch, args->c.pitch);
 
-	op->weights = add_matrix(batch, &args->b, extents.b, false, &at->b);
-	ret = PTR_ERR_OR_ZERO(op->weights) ?:
-	      PTR_ERR_OR_ZERO(add_matrix(batch, &args->a, extents.a, false, &at->a)) ?:
-	      PTR_ERR_OR_ZERO(add_matrix(batch, &args->c, extents.c, true, &at->c));
+	ret = add_matrix(matmul, &matmul->b, &args->b, extents.b, &at->b) ?:
+	      add_matrix(matmul, &matmul->a, &args->a, extents.a, &at->a) ?:
+	      add_matrix(matmul, &matmul->c, &args->c, extents.c, &at->c);
 	if (ret)
 		return ret;
 	if (overlap(at->c, extents.c, at->a, extents.a) ||
 	    overlap(at->c, extents.c, at->b, extents.b))
 		return rocket_refuse(-EINVAL, "C overlaps A or B");
 
+	op->weights = matmul->b.mapping;
 	op->plan.product = product;
 	op->cycles = rocket_product_cycles(&product);
 	op->chainable = rocket_product_input(product.type) == ROCKET_FP16 ||
@@ -136,17 +153,18 @@ static bool can_chain(const struct rocket_op *first, const struct rocket_op *sec
 	       rocket_product_input(second->plan.product.type);
 }
 
-static void encode_job(struct rocket_job *job, const struct rocket_tile *tiles, u32 address,
-		       u32 chain_limit)
+static void encode_job(struct rocket_matmul *matmul, struct rocket_job *job,
+		       const struct rocket_tile *tiles, u32 address)
 {
+	u32 chain_limit = matmul->params.chain_tasks;
 	struct rocket_kick *kick = NULL;
 	u64 *words = job->regcmds;
 	u32 previous_count = 0;
 
 	for (u32 i = 0; i < job->tasks; i++) {
 		const struct rocket_op *op = tiles[i].op;
-		u32 count = rocket_product_encode_tile(&op->plan, tiles[i].index, &op->addresses,
-						       words);
+		u32 count = rocket_product_encode_next(&matmul->encoder, &op->plan, tiles[i].index,
+						       &op->addresses, words);
 
 		if (kick && kick->tasks < chain_limit && can_chain(tiles[i - 1].op, op)) {
 			rocket_link_task(words - ROCKET_TASK_MAX_WORDS, previous_count, address,
@@ -185,7 +203,7 @@ static int end_job(struct rocket_matmul *matmul, struct rocket_share *share)
 		return PTR_ERR(regcmds);
 
 	job->regcmds = regcmds;
-	encode_job(job, share->tiles, address, matmul->params.chain_tasks);
+	encode_job(matmul, job, share->tiles, address);
 	share->tile_count = 0;
 	share->job_cycles = 0;
 	return 0;
@@ -287,8 +305,17 @@ static int end_stage(struct rocket_matmul *matmul)
 	for (u32 i = 0; !ret && i < matmul->share_count; i++)
 		ret = end_job(matmul, &matmul->shares[i]);
 
-	matmul->op_count = 0;
 	return ret;
+}
+
+static int begin_stage(struct rocket_matmul *matmul)
+{
+	matmul->a.mapping = NULL;
+	matmul->b.mapping = NULL;
+	matmul->c.mapping = NULL;
+	matmul->op_count = 0;
+
+	return rocket_batch_add_work(&matmul->batch);
 }
 
 static int add_barrier(struct rocket_matmul *matmul)
@@ -296,14 +323,14 @@ static int add_barrier(struct rocket_matmul *matmul)
 	struct rocket_batch *batch = &matmul->batch;
 	struct rocket_work *before = batch->work;
 
-	return end_stage(matmul) ?: rocket_batch_add_work(batch) ?:
+	return end_stage(matmul) ?: begin_stage(matmul) ?:
 	       rocket_work_add_dependency(batch->work, &before->fence.base, true);
 }
 
 static int build_batch(struct rocket_matmul *matmul, const struct drm_rocket_matmul *args)
 {
 	struct rocket_batch *batch = &matmul->batch;
-	int ret = rocket_batch_add_work(batch);
+	int ret = begin_stage(matmul);
 	struct rocket_work *first = batch->work;
 
 	for (u32 i = 0; !ret && i < args->ops.count; i++) {
@@ -345,7 +372,7 @@ int rocket_ioctl_matmul(struct drm_device *drm, void *data, struct drm_file *fil
 	/* Any mix of old and new parameters is valid. */
 	matmul->params = data_race(rocket_params);
 	matmul->quantum = rocket_clock_working_hz(client->npu) * ROCKET_QUANTUM_US / USEC_PER_SEC;
-	matmul->op_count = 0;
+	matmul->encoder = (struct rocket_tile_encoder){};
 	rocket_batch_init(&matmul->batch, file, queue);
 	ret = rocket_batch_finish(&matmul->batch, build_batch(matmul, args));
 

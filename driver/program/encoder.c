@@ -314,6 +314,42 @@ u32 rocket_encode_conv(const struct rocket_conv_task *task, u64 *words)
 }
 
 /* A flat vector is one row of pixels, each of one atom. */
+static u32 find_word(const u64 *words, u32 reg)
+{
+	u32 i = 0;
+
+	while ((u16)words[i] != reg)
+		i++;
+
+	return i;
+}
+
+void rocket_template_init(struct rocket_conv_template *template,
+			  const struct rocket_conv_task *task)
+{
+	u32 count = rocket_encode_conv(task, template->words);
+
+	/* The order of the words is the same for all tasks of one length. */
+	if (count == template->count)
+		return;
+
+	template->count = count;
+	template->input_word = find_word(template->words, ROCKET_CNA_FEATURE_ADDR);
+	template->weight_word = find_word(template->words, ROCKET_CNA_WEIGHT_ADDR);
+	template->output_word = find_word(template->words, ROCKET_DPU_DST_ADDR);
+}
+
+u32 rocket_template_copy(const struct rocket_conv_template *template, u32 input_address,
+			 u32 weight_address, u32 output_address, u64 *words)
+{
+	memcpy(words, template->words, template->count * sizeof(*words));
+	words[template->input_word] = write_word(ROCKET_CNA_FEATURE_ADDR, input_address);
+	words[template->weight_word] = write_word(ROCKET_CNA_WEIGHT_ADDR, weight_address);
+	words[template->output_word] = write_word(ROCKET_DPU_DST_ADDR, output_address);
+
+	return template->count;
+}
+
 u32 rocket_encode_add(const struct rocket_add_task *task, u64 *words)
 {
 	u32 channels = ROCKET_ATOM_BYTES / rocket_element_bytes(task->precision);

@@ -122,4 +122,20 @@ u32 rocket_encode_add(const struct rocket_add_task *task, u64 *words);
 /* Make the task of @count words at @words go on to another, for a chained start. */
 void rocket_link_task(u64 *words, u32 count, u32 next_address, u32 next_count);
 
+/* A convolution, encoded once, of which copies at other addresses are cheap. */
+struct rocket_conv_template {
+	u32 count;
+	u32 input_word;
+	u32 weight_word;
+	u32 output_word;
+	u64 words[ROCKET_TASK_MAX_WORDS];
+};
+
+/* @template is zeroed, or has been used before. */
+void rocket_template_init(struct rocket_conv_template *template,
+			  const struct rocket_conv_task *task);
+/* As rocket_encode_conv(), for the task with these addresses. It never reads @words. */
+u32 rocket_template_copy(const struct rocket_conv_template *template, u32 input_address,
+			 u32 weight_address, u32 output_address, u64 *words);
+
 #endif

@@ -241,32 +241,77 @@ u64 rocket_product_tile_cycles(const struct rocket_product_plan *plan, u32 index
 	return task_cycles(&plan->product, tile.rows, tile.columns);
 }
 
-u32 rocket_product_encode_tile(const struct rocket_product_plan *plan, u32 index,
-			       const struct rocket_product_addresses *addresses, u64 *words)
+static struct rocket_product_addresses tile_addresses(const struct rocket_product *p,
+						      const struct tile *tile,
+						      const struct rocket_product_addresses *whole)
 {
-	const struct rocket_product *p = &plan->product;
-	struct tile tile = find_tile(plan, index);
+	return (struct rocket_product_addresses){
+		.a = whole->a + tile->row * p->a_pitch,
+		.b = whole->b + tile->column * a_row_bytes(p),
+		.c = whole->c + tile->row * p->c_pitch + tile->column * c_element_bytes(p),
+	};
+}
+
+/* All but the addresses. */
+static struct rocket_conv_task tile_task(const struct rocket_product *p, const struct tile *tile)
+{
 	/* A single row has no pitch, so it is given as dense, which needs no switch. */
-	u32 a_pitch = tile.rows > 1 ? p->a_pitch : a_row_bytes(p);
-	u32 c_pitch = tile.rows > 1 ? p->c_pitch : tile.columns * c_element_bytes(p);
-	struct rocket_conv_task task = {
+	u32 a_pitch = tile->rows > 1 ? p->a_pitch : a_row_bytes(p);
+	u32 c_pitch = tile->rows > 1 ? p->c_pitch : tile->columns * c_element_bytes(p);
+
+	return (struct rocket_conv_task){
 		.input = rocket_product_input(p->type),
 		.output = rocket_product_output(p->type),
 		.x = rocket_pointwise_axis(1),
-		.y = rocket_pointwise_axis(tile.rows),
+		.y = rocket_pointwise_axis(tile->rows),
 		.channels = p->k,
-		.kernels = tile.columns,
+		.kernels = tile->columns,
 		.single_lines = true,
 		.requant = p->requant,
 		.input_line = a_pitch / ROCKET_ATOM_BYTES,
 		.input_surface = 1,
 		.output_line = c_pitch / ROCKET_ATOM_BYTES,
 		.output_surface = 1,
-		.input_address = addresses->a + tile.row * p->a_pitch,
-		.weight_address = addresses->b + tile.column * a_row_bytes(p),
-		.output_address = addresses->c + tile.row * p->c_pitch +
-				  tile.column * c_element_bytes(p),
 	};
+}
 
+u32 rocket_product_encode_tile(const struct rocket_product_plan *plan, u32 index,
+			       const struct rocket_product_addresses *addresses, u64 *words)
+{
+	struct tile tile = find_tile(plan, index);
+	struct rocket_product_addresses at = tile_addresses(&plan->product, &tile, addresses);
+	struct rocket_conv_task task = tile_task(&plan->product, &tile);
+
+	task.input_address = at.a;
+	task.weight_address = at.b;
+	task.output_address = at.c;
 	return rocket_encode_conv(&task, words);
+}
+
+/* Whether tile_task() gives the same for equal tiles of the two. */
+static bool encodes_alike(const struct rocket_product *a, const struct rocket_product *b)
+{
+	return a->type == b->type && a->k == b->k && a->a_pitch == b->a_pitch &&
+	       a->c_pitch == b->c_pitch && a->requant.scale == b->requant.scale &&
+	       a->requant.shift == b->requant.shift && a->requant.offset == b->requant.offset;
+}
+
+u32 rocket_product_encode_next(struct rocket_tile_encoder *encoder,
+			       const struct rocket_product_plan *plan, u32 index,
+			       const struct rocket_product_addresses *addresses, u64 *words)
+{
+	struct tile tile = find_tile(plan, index);
+	struct rocket_product_addresses at = tile_addresses(&plan->product, &tile, addresses);
+
+	if (encoder->rows != tile.rows || encoder->columns != tile.columns ||
+	    !encodes_alike(&encoder->product, &plan->product)) {
+		struct rocket_conv_task task = tile_task(&plan->product, &tile);
+
+		rocket_template_init(&encoder->template, &task);
+		encoder->product = plan->product;
+		encoder->rows = tile.rows;
+		encoder->columns = tile.columns;
+	}
+
+	return rocket_template_copy(&encoder->template, at.a, at.b, at.c, words);
 }

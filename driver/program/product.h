@@ -111,4 +111,17 @@ u64 rocket_product_tile_cycles(const struct rocket_product_plan *plan, u32 index
 u32 rocket_product_encode_tile(const struct rocket_product_plan *plan, u32 index,
 			       const struct rocket_product_addresses *addresses, u64 *words);
 
+/* Remembers the last tile. Zero it first. */
+struct rocket_tile_encoder {
+	struct rocket_product product;
+	u32 rows;
+	u32 columns;
+	struct rocket_conv_template template;
+};
+
+/* As rocket_product_encode_tile(), but far quicker for a tile that is like the last one. */
+u32 rocket_product_encode_next(struct rocket_tile_encoder *encoder,
+			       const struct rocket_product_plan *plan, u32 index,
+			       const struct rocket_product_addresses *addresses, u64 *words);
+
 #endif

@@ -11,6 +11,7 @@
 #include <linux/bits.h>
 #include <linux/errno.h>
 #include <linux/math64.h>
+#include <linux/string.h>
 #include <linux/types.h>
 
 #else
@@ -18,6 +19,7 @@
 #include <errno.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #define u8	uint8_t
 #define u16	uint16_t
