@@ -15,6 +15,25 @@
 
 /* For a core that has jobs, whose delay has yet to start; also after a failure. */
 #define RECHECK_MS	20
+#define LOWERING_TRIES	3
+
+/* The clock framework drops the firmware's refusal, so only reading the rate back shows one. */
+int rocket_clock_program(struct rocket_npu *npu, unsigned long hz)
+{
+	struct clk *clk = npu->cores[0].clocks[ROCKET_COMPUTE_CLOCK].clk;
+	struct rocket_clock *clock = &npu->clock;
+	int ret;
+
+	lockdep_assert_held(&clock->lock);
+
+	if (hz == clock->hz)
+		return 0;
+
+	ret = clk_set_rate(clk, hz);
+	WRITE_ONCE(clock->hz, clk_get_rate(clk));
+
+	return ret ?: clock->hz == hz ? 0 : -EIO;
+}
 
 static int set_rate(struct rocket_npu *npu, unsigned long hz)
 {
@@ -24,14 +43,14 @@ static int set_rate(struct rocket_npu *npu, unsigned long hz)
 	if (hz == clock->hz)
 		return 0;
 
-	ret = dev_pm_opp_set_rate(clock->dev, hz);
+	/* After a failure, OPP may believe that it has nothing to do. */
+	ret = dev_pm_opp_set_rate(clock->dev, hz) ?: rocket_clock_program(npu, hz);
 	if (ret) {
 		dev_err_ratelimited(clock->dev, "cannot set the clock to %lu MHz (%pe)\n",
 				    hz / HZ_PER_MHZ, ERR_PTR(ret));
 		return ret;
 	}
 
-	WRITE_ONCE(clock->hz, hz);
 	rocket_event_clock(&npu->cores[0], hz);
 	return 0;
 }
@@ -49,12 +68,20 @@ static int hold_cores(struct rocket_npu *npu)
 		int ret = rocket_power_resume_and_get(&npu->cores[i]);
 
 		if (ret) {
+			/* Not again until it is bound anew, or the system has slept. */
+			WRITE_ONCE(npu->clock.awake_cores, npu->clock.awake_cores & ~BIT(i));
 			release_cores(npu, i);
 			return ret;
 		}
 	}
 
 	return 0;
+}
+
+static void release_boost(struct rocket_npu *npu)
+{
+	WRITE_ONCE(npu->clock.boosted, false);
+	release_cores(npu, DRM_ROCKET_MAX_CORES);
 }
 
 /* If the rate cannot come down, the cores stay held. */
@@ -69,12 +96,10 @@ static int end_boost(struct rocket_npu *npu)
 		return 0;
 
 	ret = set_rate(npu, clock->base_hz);
-	if (ret)
-		return ret;
+	if (!ret)
+		release_boost(npu);
 
-	WRITE_ONCE(clock->boosted, false);
-	release_cores(npu, DRM_ROCKET_MAX_CORES);
-	return 0;
+	return ret;
 }
 
 static bool has_jobs(struct rocket_npu *npu)
@@ -186,11 +211,14 @@ void rocket_clock_set_table(struct rocket_npu *npu, struct device *dev, unsigned
 
 	guard(mutex)(&clock->lock);
 
-	if (end_boost(npu)) {
-		/* Never released: a core that stays on is better than a board that hangs. */
-		dev_crit(npu->dev, "the clock is stuck at %lu MHz; reboot before unbinding more\n",
+	for (unsigned int tries = 1; end_boost(npu); tries++) {
+		if (tries < LOWERING_TRIES)
+			continue;
+
+		/* An unbind cannot be refused, and switches a domain whoever holds it. */
+		dev_crit(npu->dev, "the clock is stuck at %lu MHz, and the board may hang\n",
 			 clock->hz / HZ_PER_MHZ);
-		WRITE_ONCE(clock->boosted, false);
+		release_boost(npu);
 	}
 
 	WRITE_ONCE(clock->dev, dev);

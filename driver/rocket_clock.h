@@ -23,7 +23,7 @@ struct rocket_clock {
 	unsigned long wanted_hz;
 	unsigned long top_hz;
 
-	/* Cores that are bound, and not in system sleep. */
+	/* Cores that are bound, not in system sleep, and have not refused to power up. */
 	u32 awake_cores;
 	/* Holds a runtime PM reference on every core. Always so above @base_hz. */
 	bool boosted;
@@ -37,6 +37,7 @@ void rocket_clock_add_core(struct rocket_core *core);
 int rocket_clock_remove_core(struct rocket_core *core);
 
 void rocket_clock_set_table(struct rocket_npu *npu, struct device *dev, unsigned long top_hz);
+int rocket_clock_program(struct rocket_npu *npu, unsigned long hz);
 void rocket_clock_request(struct rocket_npu *npu, unsigned long hz);
 void rocket_clock_work_arrived(struct rocket_npu *npu);
 unsigned long rocket_clock_working_hz(struct rocket_npu *npu);

@@ -34,7 +34,8 @@ static struct rocket_npu *npu_of(struct device *dev)
 
 static int rocket_devfreq_target(struct device *dev, unsigned long *hz, u32 flags)
 {
-	struct dev_pm_opp *opp = devfreq_recommended_opp(dev, hz, flags);
+	/* Always down: a limit between two points must hold. */
+	struct dev_pm_opp *opp = devfreq_recommended_opp(dev, hz, DEVFREQ_FLAG_LEAST_UPPER_BOUND);
 
 	if (IS_ERR(opp))
 		return PTR_ERR(opp);
@@ -67,11 +68,19 @@ static struct devfreq_dev_profile profile = {
 	.get_dev_status = rocket_devfreq_get_dev_status,
 };
 
+/* OPP calls this between raising and lowering the voltage. */
+static int config_clock(struct device *dev, struct opp_table *table, struct dev_pm_opp *opp,
+			void *data, bool scaling_down)
+{
+	return rocket_clock_program(npu_of(dev), dev_pm_opp_get_freq(opp));
+}
+
 static int read_table(struct device *dev, unsigned long *top_hz)
 {
 	/* Left to itself, OPP would take the first clock, which is the bus's. */
 	struct dev_pm_opp_config config = {
 		.clk_names = (const char *const[]){ "npu", NULL },
+		.config_clks = config_clock,
 		.regulator_names = (const char *const[]){ "npu", NULL },
 	};
 	unsigned long lowest_hz = 0;
