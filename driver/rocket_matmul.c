@@ -20,8 +20,8 @@
 #include "rocket_work.h"
 
 #define MATRIX_ALIGN	16
-/* A product stays on one core if the stage has this many of its size for each core. */
-#define WHOLE_PRODUCTS_PER_CORE	2
+/* A run of equal products stays on one core if the stage has this many of its size for each core. */
+#define WHOLE_RUNS_PER_CORE	2
 
 struct rocket_op {
 	struct rocket_product_plan plan;
@@ -239,17 +239,19 @@ static struct rocket_share *lightest_share(struct rocket_matmul *matmul)
 	return lightest;
 }
 
-static int deal_tiles(struct rocket_matmul *matmul, const struct rocket_op *op)
+/* @run is the first of its plan's copies. */
+static int deal_tiles(struct rocket_matmul *matmul, const struct rocket_op *run)
 {
+	const struct rocket_product_plan *plan = &run->plan;
 	u32 tile = 0;
 	int ret = 0;
 
-	for (u32 part = 1; part <= op->plan.cores; part++) {
-		u32 end = rocket_share_start(op->plan.tiles, op->plan.cores, part);
+	for (u32 part = 1; part <= plan->cores; part++) {
+		u32 end = rocket_share_start(plan->tiles * plan->copies, plan->cores, part);
 		struct rocket_share *share = lightest_share(matmul);
 
-		while (!ret && tile < end)
-			ret = add_tile(matmul, share, op, tile++);
+		for (; !ret && tile < end; tile++)
+			ret = add_tile(matmul, share, &run[tile / plan->tiles], tile % plan->tiles);
 	}
 
 	return ret;
@@ -275,6 +277,37 @@ static int init_shares(struct rocket_matmul *matmul)
 	return taken ? 0 : rocket_refuse(-ENODEV, "no core of the queue is in service");
 }
 
+static bool same_shape(const struct rocket_product *first, const struct rocket_product *second)
+{
+	return first->type == second->type && first->m == second->m && first->k == second->k &&
+	       first->n == second->n;
+}
+
+/* Plans product @first and those of its shape that follow it; returns how many they are. */
+static u32 plan_run(struct rocket_matmul *matmul, u32 first, u64 stage_cycles)
+{
+	struct rocket_op *run = &matmul->ops[first];
+	const struct rocket_product product = run->plan.product;
+	u32 copies = 1, cores = 1;
+
+	if (matmul->params.split_cores) {
+		while (first + copies < matmul->op_count &&
+		       same_shape(&product, &run[copies].plan.product))
+			copies++;
+		if (run->cycles * copies * WHOLE_RUNS_PER_CORE * matmul->share_count > stage_cycles)
+			cores = matmul->share_count;
+	}
+
+	rocket_product_plan_run(&run->plan, &product, copies, cores, matmul->quantum);
+	for (u32 i = 1; i < copies; i++) {
+		run[i].plan.row_tiles = run->plan.row_tiles;
+		run[i].plan.column_tiles = run->plan.column_tiles;
+		run[i].plan.tiles = run->plan.tiles;
+	}
+
+	return copies;
+}
+
 static int plan_stage(struct rocket_matmul *matmul)
 {
 	u64 cycles = 0, tasks = matmul->batch.tasks;
@@ -282,15 +315,9 @@ static int plan_stage(struct rocket_matmul *matmul)
 	for (u32 i = 0; i < matmul->op_count; i++)
 		cycles += matmul->ops[i].cycles;
 
-	for (u32 i = 0; i < matmul->op_count; i++) {
-		struct rocket_op *op = &matmul->ops[i];
-		const struct rocket_product product = op->plan.product;
-		bool split = matmul->params.split_cores &&
-			     op->cycles * WHOLE_PRODUCTS_PER_CORE * matmul->share_count > cycles;
-
-		rocket_product_plan(&op->plan, &product, split ? matmul->share_count : 1,
-				    matmul->quantum);
-		tasks += op->plan.tiles;
+	for (u32 i = 0, copies; i < matmul->op_count; i += copies) {
+		copies = plan_run(matmul, i, cycles);
+		tasks += (u64)matmul->ops[i].plan.tiles * copies;
 	}
 
 	return tasks > ROCKET_MAX_TASKS ? rocket_refuse(-E2BIG, "%llu tasks needed", tasks) : 0;
@@ -300,7 +327,7 @@ static int end_stage(struct rocket_matmul *matmul)
 {
 	int ret = init_shares(matmul) ?: plan_stage(matmul);
 
-	for (u32 i = 0; !ret && i < matmul->op_count; i++)
+	for (u32 i = 0; !ret && i < matmul->op_count; i += matmul->ops[i].plan.copies)
 		ret = deal_tiles(matmul, &matmul->ops[i]);
 	for (u32 i = 0; !ret && i < matmul->share_count; i++)
 		ret = end_job(matmul, &matmul->shares[i]);

@@ -12,7 +12,18 @@
 /* What handing a job to one more core costs: about 27 us at 600 MHz. */
 #define ROCKET_JOB_CYCLES	16384U
 
+/**
+ * struct rocket_estimate - cycles until a plan ends. Which of the two holds on a board is unknown
+ * @unshared: if each core has the bandwidth that one core has alone
+ * @shared: if the running cores divide that bandwidth
+ */
+struct rocket_estimate {
+	u64 unshared;
+	u64 shared;
+};
+
 u64 rocket_cost_cycles(enum rocket_precision input, u64 macs, u64 input_bytes, u64 streamed_bytes);
 u32 rocket_cost_useful_cores(u64 cycles, u32 cores);
+u32 rocket_cost_least_loss(const struct rocket_estimate *estimates, u32 count);
 
 #endif

@@ -4,13 +4,20 @@
  * kernels. With a surface stride of one atom, the NPU reads and writes plain rows.
  */
 #include "cbuf.h"
-#include "cost.h"
 #include "product.h"
 #include "registers.h"
 
 #define WINDOW_BYTES	0x100000000ULL
-/* Column tiles of this many kernel groups differ in width by a quarter at most. */
-#define EVEN_GROUPS	4U
+/* Grids that are compared: so many heights, and so many widths. */
+#define CHOICES		(ROCKET_PRODUCT_MAX_CORES * ROCKET_PRODUCT_MAX_CORES)
+/* A core may sit out the last round, if there are this many tiles for each that does. */
+#define TILES_PER_GAP	7U
+
+struct grid {
+	u32 row_tiles;
+	u32 column_tiles;
+	u32 cores;
+};
 
 struct tile {
 	u32 row;
@@ -94,19 +101,27 @@ int rocket_product_check(const struct rocket_product *p, struct rocket_product_e
 	return 0;
 }
 
-static u64 task_cycles(const struct rocket_product *p, u32 rows, u32 columns)
+/* With one part in @sharers of the bandwidth. */
+static u64 shared_task_cycles(const struct rocket_product *p, u32 rows, u32 columns, u32 sharers)
 {
 	u64 outputs = (u64)rows * columns;
+	u64 streamed = (u64)columns * a_row_bytes(p) + outputs * c_element_bytes(p);
 
 	return rocket_cost_cycles(rocket_product_input(p->type), outputs * p->k,
-				  (u64)rows * a_row_bytes(p),
-				  (u64)columns * a_row_bytes(p) + outputs * c_element_bytes(p));
+				  (u64)rows * a_row_bytes(p) * sharers, streamed * sharers);
 }
 
-static u64 largest_tile_cycles(const struct rocket_product *p, u32 row_tiles, u32 column_tiles)
+static u64 task_cycles(const struct rocket_product *p, u32 rows, u32 columns)
 {
-	return task_cycles(p, rocket_div_up(p->m, row_tiles),
-			   rocket_div_up(groups(p), column_tiles) * group_columns(p));
+	return shared_task_cycles(p, rows, columns, 1);
+}
+
+static u64 largest_tile_cycles(const struct rocket_product *p, u32 row_tiles, u32 column_tiles,
+			       u32 sharers)
+{
+	return shared_task_cycles(p, rocket_div_up(p->m, row_tiles),
+				  rocket_div_up(groups(p), column_tiles) * group_columns(p),
+				  sharers);
 }
 
 static u32 tallest_tile(const struct rocket_product *p)
@@ -131,7 +146,7 @@ u64 rocket_product_cycles(const struct rocket_product *p)
 	u32 row_tiles = rocket_div_up(p->m, tallest_tile(p));
 	u32 column_tiles = rocket_div_up(p->n, ROCKET_MAX_KERNELS);
 
-	return largest_tile_cycles(p, row_tiles, column_tiles) * row_tiles * column_tiles;
+	return largest_tile_cycles(p, row_tiles, column_tiles, 1) * row_tiles * column_tiles;
 }
 
 /* How many units of a cost that grows from @fixed by @step fit @quantum: 1 to @most. */
@@ -171,50 +186,89 @@ static void plan_capacity(struct rocket_product_plan *plan, u64 quantum)
 	plan->row_tiles = rocket_div_up(p->m, units_within(quantum, fixed, step, rows));
 }
 
-/* The first count from @count that makes the grid a multiple of @cores, but at most @most. */
-static u32 balanced_count(u32 count, u32 other, u32 cores, u32 most)
+/* The cores start one after the other, and run their tiles in rounds; the last may be short. */
+static struct rocket_estimate estimate(const struct rocket_product_plan *plan, struct grid grid)
 {
-	while (count < most && count * other % cores)
-		count++;
-	return count;
+	const struct rocket_product *p = &plan->product;
+	u64 tiles = (u64)grid.row_tiles * grid.column_tiles * plan->copies;
+	u64 rounds = div_u64(tiles, grid.cores);
+	u32 rest = (u32)(tiles - rounds * grid.cores);
+	u64 alone = largest_tile_cycles(p, grid.row_tiles, grid.column_tiles, 1);
+	u64 shared = rounds * largest_tile_cycles(p, grid.row_tiles, grid.column_tiles, grid.cores);
+	u32 all_widest = rocket_round_up(groups(p), grid.column_tiles);
+	struct rocket_estimate result;
+
+	if (rest) {
+		shared += largest_tile_cycles(p, grid.row_tiles, grid.column_tiles, rest);
+		rounds++;
+	}
+	/* What a narrower tile does not need of the bandwidth, the others get. */
+	shared -= div_u64(shared, all_widest) * (all_widest - groups(p));
+	result.unshared = (u64)grid.cores * ROCKET_JOB_CYCLES + rounds * alone;
+	/* Until the others start, the first core has their bandwidth too. */
+	result.shared = rocket_max64(ROCKET_JOB_CYCLES + shared, result.unshared);
+	return result;
 }
 
-static u64 busiest_core_cycles(const struct rocket_product *p, u32 row_tiles, u32 column_tiles,
-			       u32 cores)
+struct rocket_estimate rocket_product_estimate(const struct rocket_product_plan *plan)
 {
-	return largest_tile_cycles(p, row_tiles, column_tiles) *
-	       rocket_div_up(row_tiles * column_tiles, cores);
+	return estimate(plan, (struct grid){ plan->row_tiles, plan->column_tiles, plan->cores });
 }
 
-/* Splitting N divides the weight traffic and splitting M does not, so N goes first. */
+static bool deals_evenly(u64 tiles, u32 cores)
+{
+	u64 gaps = div_u64(tiles + cores - 1, cores) * cores - tiles;
+
+	return gaps * TILES_PER_GAP <= tiles;
+}
+
+/*
+ * A finer grid reads A or B more often, so it can gain only by dividing evenly among the cores.
+ * One of the next @cores counts along each side does.
+ */
 static void plan_balance(struct rocket_product_plan *plan, u32 cores)
 {
 	const struct rocket_product *p = &plan->product;
-	u32 rows = balanced_count(plan->row_tiles, plan->column_tiles, cores, p->m);
-	u32 columns = balanced_count(plan->column_tiles, plan->row_tiles, cores, groups(p));
+	u32 most_rows = rocket_min(plan->row_tiles + cores - 1, p->m);
+	struct rocket_estimate estimates[CHOICES];
+	struct grid grids[CHOICES], grid;
+	u32 count = 0;
 
-	if (can_split_columns(p, plan->row_tiles) &&
-	    (groups(p) / columns >= EVEN_GROUPS ||
-	     busiest_core_cycles(p, plan->row_tiles, columns, cores) <=
-	     busiest_core_cycles(p, rows, plan->column_tiles, cores)))
-		plan->column_tiles = columns;
-	else
-		plan->row_tiles = rows;
+	for (u32 rows = plan->row_tiles; rows <= most_rows; rows++) {
+		u32 most_columns = can_split_columns(p, rows) ?
+				   rocket_min(plan->column_tiles + cores - 1, groups(p)) : 1;
+
+		for (u32 columns = plan->column_tiles; columns <= most_columns; columns++) {
+			u64 tiles = (u64)rows * columns * plan->copies;
+			bool finest = rows == most_rows && columns == most_columns;
+
+			if (!deals_evenly(tiles, cores) && (count || !finest))
+				continue;
+			grid = (struct grid){ rows, columns, tiles < cores ? (u32)tiles : cores };
+			grids[count] = grid;
+			estimates[count++] = estimate(plan, grid);
+		}
+	}
+
+	grid = grids[rocket_cost_least_loss(estimates, count)];
+	plan->row_tiles = grid.row_tiles;
+	plan->column_tiles = grid.column_tiles;
+	plan->cores = grid.cores;
 }
 
-void rocket_product_plan(struct rocket_product_plan *plan, const struct rocket_product *product,
-			 u32 cores, u64 quantum)
+void rocket_product_plan_run(struct rocket_product_plan *plan, const struct rocket_product *product,
+			     u32 copies, u32 cores, u64 quantum)
 {
-	cores = rocket_cost_useful_cores(rocket_product_cycles(product), cores);
-	if (quantum < ROCKET_PRODUCT_MIN_QUANTUM)
-		quantum = ROCKET_PRODUCT_MIN_QUANTUM;
-
 	plan->product = *product;
-	plan_capacity(plan, quantum);
-	plan_balance(plan, cores);
+	plan->copies = copies;
+	plan->cores = 1;
+	plan_capacity(plan, rocket_max64(quantum, ROCKET_PRODUCT_MIN_QUANTUM));
+	if (cores > 1)
+		cores = rocket_cost_useful_cores(rocket_product_cycles(product) * copies, cores);
+	if (cores > 1)
+		plan_balance(plan, rocket_min(cores, ROCKET_PRODUCT_MAX_CORES));
 	/* Each tile writes 32 bytes or more of a C below 4 GiB, so this cannot overflow. */
 	plan->tiles = plan->row_tiles * plan->column_tiles;
-	plan->cores = rocket_min(cores, plan->tiles);
 }
 
 static struct tile find_tile(const struct rocket_product_plan *plan, u32 index)

@@ -6,11 +6,13 @@
 #ifndef ROCKET_PROGRAM_PRODUCT_H
 #define ROCKET_PROGRAM_PRODUCT_H
 
+#include "cost.h"
 #include "encoder.h"
 
 /* The largest K that boards have run in one task in both precisions. */
 #define ROCKET_PRODUCT_MAX_K		8192U
 #define ROCKET_PRODUCT_MAX_C_PITCH	131072U
+#define ROCKET_PRODUCT_MAX_CORES	3U
 /* A shorter quantum is raised to this, within which the narrowest full-height tile ends. */
 #define ROCKET_PRODUCT_MIN_QUANTUM	131072U
 
@@ -65,14 +67,16 @@ struct rocket_product_extents {
  * @row_tiles: height of the grid
  * @column_tiles: width of the grid
  * @tiles: their product
- * @cores: how many cores gain from a share, 1 to @tiles. Core i takes the tiles from
- *	rocket_share_start(tiles, cores, i) up to the next core's first
+ * @copies: how many products of this shape run together, their tiles in one sequence
+ * @cores: how many cores gain from a share of it, 1 to @tiles x @copies. Core i takes the tiles
+ *	from rocket_share_start(tiles * copies, cores, i) up to the next core's first
  */
 struct rocket_product_plan {
 	struct rocket_product product;
 	u32 row_tiles;
 	u32 column_tiles;
 	u32 tiles;
+	u32 copies;
 	u32 cores;
 };
 
@@ -102,8 +106,17 @@ u64 rocket_product_cycles(const struct rocket_product *product);
  * No tile costs much more than @quantum cycles. The exception is a product of several rows without
  * column tiles, where a tile cannot cost less than reading all of B.
  */
-void rocket_product_plan(struct rocket_product_plan *plan, const struct rocket_product *product,
-			 u32 cores, u64 quantum);
+void rocket_product_plan_run(struct rocket_product_plan *plan, const struct rocket_product *product,
+			     u32 copies, u32 cores, u64 quantum);
+
+static inline void rocket_product_plan(struct rocket_product_plan *plan,
+				       const struct rocket_product *product, u32 cores, u64 quantum)
+{
+	rocket_product_plan_run(plan, product, 1, cores, quantum);
+}
+
+/* For all of the plan's copies. */
+struct rocket_estimate rocket_product_estimate(const struct rocket_product_plan *plan);
 
 u64 rocket_product_tile_cycles(const struct rocket_product_plan *plan, u32 index);
 

@@ -38,6 +38,11 @@ static inline u64 div_u64(u64 dividend, u32 divisor)
 	return dividend / divisor;
 }
 
+static inline u64 div64_u64(u64 dividend, u64 divisor)
+{
+	return dividend / divisor;
+}
+
 #endif
 
 static inline u32 rocket_min(u32 a, u32 b)
@@ -46,6 +51,11 @@ static inline u32 rocket_min(u32 a, u32 b)
 }
 
 static inline u32 rocket_max(u32 a, u32 b)
+{
+	return a > b ? a : b;
+}
+
+static inline u64 rocket_max64(u64 a, u64 b)
 {
 	return a > b ? a : b;
 }

@@ -172,16 +172,32 @@ static void check_grid(struct rocket_product p, u32 cores, u32 row_tiles, u32 co
 
 static void splits_n_first(void **state)
 {
-	struct rocket_product rows_only = dense(ROCKET_PRODUCT_F16_F32, 300, 512, 512);
+	struct rocket_product rows_only = dense(ROCKET_PRODUCT_F16_F32, 600, 256, 4096);
 
 	(void)state;
 	check_grid(rows_only, 3, 1, 3);
 	rows_only.column_tiles = false;
 	check_grid(rows_only, 3, 3, 1);
+	/* Each of three narrow tiles would load all of A. */
+	check_grid(dense(ROCKET_PRODUCT_F16_F32, 600, 256, 256), 3, 3, 1);
 	check_grid(dense(ROCKET_PRODUCT_F16_F32, 160, 2048, 16), 2, 4, 1);
 	check_grid(dense(ROCKET_PRODUCT_F16_F32, 4, 64, 64), 3, 1, 1);
 	check_grid(dense(ROCKET_PRODUCT_F16_F32, 28, 4096, 256), 1, 1, 1);
 	check_grid(dense(ROCKET_PRODUCT_F16_F32, 29, 4096, 256), 1, 2, 1);
+}
+
+static void equal_products_are_cut_only_to_balance(void **state)
+{
+	struct rocket_product p = dense(ROCKET_PRODUCT_F16_F32, 1, 1024, 1024);
+	const u32 tiles_for[][2] = { { 1, 3 }, { 3, 1 }, { 4, 3 }, { 256, 1 } };
+	struct rocket_product_plan plan;
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(tiles_for); i++) {
+		rocket_product_plan_run(&plan, &p, tiles_for[i][0], 3, QUANTUM);
+		assert_int_equal(plan.tiles, tiles_for[i][1]);
+		assert_int_equal(plan.cores, 3);
+	}
 }
 
 static void the_largest_products_plan_at_once(void **state)
@@ -195,7 +211,7 @@ static void the_largest_products_plan_at_once(void **state)
 	rocket_product_plan(&plan, &p, 3, 0);
 	assert_true((u64)plan.tiles * ROCKET_PRODUCT_MIN_QUANTUM >= rocket_product_cycles(&p));
 	rocket_product_plan(&plan, &p, 3, UINT64_MAX);
-	assert_int_equal(plan.column_tiles, 18);
+	assert_int_equal(plan.column_tiles, 16);
 }
 
 static void linking_changes_only_the_link(void **state)
@@ -218,6 +234,7 @@ int main(void)
 		cmocka_unit_test(check_says_what_the_abi_says),
 		cmocka_unit_test(random_plans_cover_and_balance),
 		cmocka_unit_test(splits_n_first),
+		cmocka_unit_test(equal_products_are_cut_only_to_balance),
 		cmocka_unit_test(the_largest_products_plan_at_once),
 		cmocka_unit_test(linking_changes_only_the_link),
 	};
