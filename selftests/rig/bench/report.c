@@ -10,7 +10,6 @@
 
 #define RESULTS_VERSION	1
 #define NS_PER_US	1e3
-#define COUNT(array)	(sizeof(array) / sizeof(*(array)))
 
 static const char *const section_names[] = {
 	"job", "teflon", "batch", "batch_one_file", "batch_kept", "fp16", "fp16_one_core", "int8",
@@ -20,7 +19,7 @@ static const char *const section_names[] = {
 /* Sections by run, and whole reports by row. */
 static struct json_object *runs, *own_reports;
 
-static struct json_object *member(struct json_object *object, const char *key)
+struct json_object *member(struct json_object *object, const char *key)
 {
 	return json_object_object_get(object, key);
 }
@@ -45,7 +44,7 @@ static void add_line(char *line)
 	struct json_object *report = line ? json_tokener_parse(line) : NULL;
 	struct json_object *sections = member(report, "sections");
 
-	if (member(report, "summary")) {
+	if (report && (!strcmp(run, "planner") || !strcmp(run, "simd"))) {
 		json_object_object_add(own_reports, run, report);
 		return;
 	}

@@ -4,6 +4,11 @@
 
 #include <json-c/json.h>
 
+#define COUNT(array)	(sizeof(array) / sizeof(*(array)))
+
+/* NULL if either is missing. */
+struct json_object *member(struct json_object *object, const char *key);
+
 /* A count, a time or the clock of a section in one run, or NaN if that was not measured. */
 double figure(const char *run, const char *section, const char *name);
 

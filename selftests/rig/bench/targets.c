@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "report.h"
 
@@ -34,7 +35,7 @@ static void verdict(const char *row, bool met, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	printf("%-8s %-74s %s\n", row, text, met ? "met" : "missed");
+	printf("%-8s %-82s %s\n", row, text, met ? "met" : "missed");
 
 	json_object_object_add(target, "row", json_object_new_string(row));
 	json_object_object_add(target, "summary", json_object_new_string(text));
@@ -100,8 +101,9 @@ static void judge_scaling(const char *row, const char *one_core)
 
 	if (!isnan(speed_up))
 		verdict(row, speed_up >= SPEED_UP && busy >= BUSY_PERCENT,
-			"modelled: %.2f x one core (at least %g), %.1f%% busy (at least %d)",
-			speed_up, SPEED_UP, busy, BUSY_PERCENT);
+			"%.2f x one core (at least %g; %.2f with C's sync), "
+			"%.1f%% busy (at least %d)", speed_up, SPEED_UP,
+			ours(one_core, "elapsed_ns") / ours(row, "elapsed_ns"), busy, BUSY_PERCENT);
 }
 
 static void judge_cache(void)
@@ -114,30 +116,56 @@ static void judge_cache(void)
 			ROW_SYNC_BYTES / 2, figure("mainline_probed", "cache", "synced_bytes") / 2);
 }
 
-static void include(const char *row)
+static double number(struct json_object *object, const char *key)
 {
-	struct json_object *report = own_report(row);
-	struct json_object *lines = json_object_object_get(report, "lines");
+	return json_object_get_double(member(object, key));
+}
 
-	if (!report)
-		return;
-	verdict(row, json_object_get_boolean(json_object_object_get(report, "met")), "%s",
-		json_object_get_string(json_object_object_get(report, "summary")));
-	for (size_t i = 0; lines && i < json_object_array_length(lines); i++)
-		printf("%10s %s\n", "", json_object_get_string(json_object_array_get_idx(lines, i)));
+static const char *text_of(struct json_object *object, const char *key)
+{
+	return json_object_get_string(member(object, key)) ?: "";
+}
+
+static void judge_planner(void)
+{
+	static const char *const bandwidths[] = { "unshared", "shared" };
+	struct json_object *report = own_report("planner");
+
+	for (size_t i = 0; report && i < COUNT(bandwidths); i++) {
+		struct json_object *result = member(report, bandwidths[i]);
+
+		verdict("planner", !strcmp(text_of(result, "result"), "met"),
+			"%s bandwidth: %.0f of %.0f shapes within %g x the best, the worst %.3f",
+			bandwidths[i], number(result, "within"), number(report, "shapes"),
+			number(report, "target_ratio"), number(result, "worst"));
+	}
+}
+
+static void judge_loops(void)
+{
+	struct json_object *loops = member(own_report("simd"), "loops");
+
+	for (size_t i = 0; loops && i < json_object_array_length(loops); i++) {
+		struct json_object *loop = json_object_array_get_idx(loops, i);
+
+		verdict("simd", !strcmp(text_of(loop, "verdict"), "met"),
+			"%s: %.0f, %.1f x fewer than %s; memcpy %.0f", text_of(loop, "name"),
+			number(loop, "neon"), number(loop, "ratio"), text_of(loop, "baseline"),
+			number(loop, "memcpy"));
+	}
 }
 
 struct json_object *judge_targets(void)
 {
 	targets = json_object_new_array();
-	puts("Targets, at 200 MHz");
+	puts("Targets, at 200 MHz; speed-ups and busy shares are modelled");
 	judge_job();
 	judge_teflon();
 	judge_batch();
 	judge_scaling("fp16", "fp16_one_core");
 	judge_scaling("int8", "int8_one_core");
 	judge_cache();
-	include("planner");
-	include("simd");
+	judge_planner();
+	judge_loops();
 	return targets;
 }

@@ -9,7 +9,7 @@
 #define HZ_PER_MHZ	1e6
 
 static const char usage[] =
-	"Usage: rkaccel bench [ROW...] [OPTION...]\n\n"
+	"Usage: rkaccel bench [job|batch|fp16|int8|cache]... [OPTION...]\n\n"
 	"Times the NPU and its driver, this one or mainline's, and checks every result.\n\n"
 	"  job     a warm job of one tiny task, from submit to wake\n"
 	"  batch   256 fp16 products of 1x1024x1024, as one batch\n"

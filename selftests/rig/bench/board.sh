@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash disable=SC2154 # common.sh sets the locations
+# A virtual board for the benchmark, for the scripts of this directory.
+
+# shellcheck source=selftests/rig/teflon/board.sh
+. "$rig/teflon/board.sh"
+
+readonly out=$checkout/build/bench
+readonly BENCH_INPUTS='selftests/rig/guest selftests/rig/teflon userspace/tool/bench'
+
+# Sets options to the board's. The lock on $out is held until the script ends.
+prepare_board() {
+	unset RKACCEL_CAPTURES
+	mkdir -p "$out"
+	exec 7>"$out/lock"
+	flock 7
+	build selftests/rig/bench "$out/host" "" report
+	build selftests/rig/bench "$out/hook" "$BENCH_INPUTS" "${GUEST_TOOLS[@]}" hook
+	options=(--driver none --overlay rk3588-npu-opp
+		 --copy "$out/hook/hook.so:/usr/lib/bench-hook.so"
+		 --copy "$rig/bench/guest-bench:/usr/bin/guest-bench")
+}
+
+add_teflon_row() {
+	prepare_teflon
+	build selftests/rig/bench "$out/teflon" "$BENCH_INPUTS" "${teflon_flags[@]}" teflon
+	add_teflon_options
+	options+=(--copy "$out/teflon/teflon-bench:/usr/bin/teflon-bench"
+		  --env "REFERENCES=/share/$references"
+		  --env "HABITS=$(settings_in teflon/habits | awk '{ print $1 }' | paste -sd ,)")
+}
