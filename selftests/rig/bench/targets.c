@@ -35,7 +35,7 @@ static void verdict(const char *row, bool met, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	printf("%-8s %-82s %s\n", row, text, met ? "met" : "missed");
+	printf("%-12s %-80s %s\n", row, text, met ? "met" : "missed");
 
 	json_object_object_add(target, "row", json_object_new_string(row));
 	json_object_object_add(target, "summary", json_object_new_string(text));
@@ -53,17 +53,17 @@ static double mainline(const char *section, const char *name)
 	return figure("mainline", section, name);
 }
 
-static void judge_job(void)
+static void judge_job(const char *row)
 {
-	double share = ours("job", "instructions") / mainline("job", "instructions");
-	double accesses = ours("job", "accesses");
+	double share = ours(row, "instructions") / mainline(row, "instructions");
+	double accesses = ours(row, "accesses");
 
 	if (isnan(share))
 		return;
-	verdict("job", accesses <= JOB_ACCESSES && share <= JOB_SHARE,
+	verdict(row, accesses <= JOB_ACCESSES && share <= JOB_SHARE,
 		"%.1f accesses (at most %d), %.3f x the instructions (at most %g)", accesses,
 		JOB_ACCESSES, share, JOB_SHARE);
-	verdict("job_aim", share <= JOB_AIM, "%.3f x the instructions (aim: %g)", share, JOB_AIM);
+	verdict(row, share <= JOB_AIM, "%.3f x the instructions (aim: %g)", share, JOB_AIM);
 }
 
 static void judge_teflon(void)
@@ -159,7 +159,8 @@ struct json_object *judge_targets(void)
 {
 	targets = json_object_new_array();
 	puts("Targets, at 200 MHz; speed-ups and busy shares are modelled");
-	judge_job();
+	judge_job("job");
+	judge_job("job_last_cpu");
 	judge_teflon();
 	judge_batch();
 	judge_scaling("fp16", "fp16_one_core");

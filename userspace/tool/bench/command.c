@@ -11,7 +11,7 @@
 static const char usage[] =
 	"Usage: rkaccel bench [job|batch|fp16|int8|cache]... [OPTION...]\n\n"
 	"Times the NPU and its driver, this one or mainline's, and checks every result.\n\n"
-	"  job     a warm job of one tiny task, from submit to wake\n"
+	"  job     a warm job of one tiny task, from submit to wake, on the first and last CPU\n"
 	"  batch   256 fp16 products of 1x1024x1024, as one batch\n"
 	"  fp16    512x4096x4096, on all cores and on one\n"
 	"  int8    128x1024x8192, on all cores and on one\n"

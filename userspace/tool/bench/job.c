@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* One tiny task from submit to wake, through the same two stock ioctls under either driver. */
+#include <errno.h>
+#include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "client.h"
 #include "rows.h"
@@ -77,16 +80,47 @@ static int prepare(struct jobs *jobs)
 	return 0;
 }
 
+static int measure_on(struct jobs *jobs, const char *name, int cpu)
+{
+	const struct section section = { name, ROUNDS, warm_up, run, check, jobs };
+	cpu_set_t only;
+
+	CPU_ZERO(&only);
+	CPU_SET(cpu, &only);
+	if (sched_setaffinity(0, sizeof(only), &only))
+		return bench_fail(jobs->client->bench, "cannot move to CPU %d: %s", cpu,
+				  strerror(errno));
+	return bench_measure(jobs->client->bench, &section);
+}
+
+/* The cost depends on whether the waiter shares the interrupt's CPU, so that is not left open. */
+static int measure(struct jobs *jobs)
+{
+	int first = 0, last = CPU_SETSIZE - 1, err;
+	cpu_set_t allowed;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed))
+		return bench_fail(jobs->client->bench, "cannot list the CPUs: %s", strerror(errno));
+	while (!CPU_ISSET(first, &allowed))
+		first++;
+	while (!CPU_ISSET(last, &allowed))
+		last--;
+	err = measure_on(jobs, "job", first);
+	if (!err && last != first)
+		err = measure_on(jobs, "job_last_cpu", last);
+	sched_setaffinity(0, sizeof(allowed), &allowed);
+	return err;
+}
+
 int bench_job(struct bench *bench)
 {
 	struct jobs *jobs = calloc(1, sizeof(*jobs));
-	const struct section section = { "job", ROUNDS, warm_up, run, check, jobs };
 	int err;
 
 	if (!jobs)
 		return bench_fail(bench, "out of memory");
 	jobs->client = client_open(bench);
-	err = !jobs->client || prepare(jobs) ? -1 : bench_measure(bench, &section);
+	err = !jobs->client || prepare(jobs) ? -1 : measure(jobs);
 
 	for (uint32_t i = 0; i < ROUNDS; i++)
 		bo_unmap(&jobs->outputs[i]);
