@@ -2,6 +2,7 @@
 #include "fake-node.h"
 
 #include <assert.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +10,9 @@
 #include "program/product.h"
 
 #define MAX_HANDLES	256
+#define MAX_FILES	64
+/* Plus its handle, the descriptor of an exported buffer. */
+#define DMA_BUF_FD	1000
 #define POISON		0xfe
 #define CLOCK_MHZ	200
 
@@ -18,12 +22,17 @@ struct fake_buffer {
 	size_t size;
 	size_t flushed_end;
 	int error;
+	uint64_t files;		/* a bit for each one that has a handle to it */
 };
 
 struct fake_node fake_node;
 static struct fake_buffer buffers[MAX_HANDLES];
-static struct drm_rocket_queue_status status;
+static struct drm_rocket_queue_status statuses[MAX_FILES];
 static unsigned int next_core;
+static uint64_t open_files;
+/* Held through each call, and guards all of the above. @caller is the bit of the call's file. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static uint64_t caller;
 
 void fake_node_start(bool mainline)
 {
@@ -42,7 +51,8 @@ void fake_node_start(bool mainline)
 		},
 	};
 	memset(buffers, 0, sizeof(buffers));
-	status = (struct drm_rocket_queue_status){ 0 };
+	open_files = 0;
+	memset(statuses, 0, sizeof(statuses));
 }
 
 void fake_node_stop(void)
@@ -57,8 +67,13 @@ static void *user(uint64_t pointer)
 
 static struct fake_buffer *find(uint64_t handle)
 {
-	assert(handle < MAX_HANDLES && buffers[handle].cache);
+	assert(handle < MAX_HANDLES && buffers[handle].files & caller);
 	return &buffers[handle];
+}
+
+static struct drm_rocket_queue_status *file_status(void)
+{
+	return &statuses[__builtin_ctzll(caller)];
 }
 
 static int create_buffer(struct drm_rocket_create_bo *request)
@@ -73,6 +88,7 @@ static int create_buffer(struct drm_rocket_create_bo *request)
 				    fake_node.mainline ? 0 : BENCH_ZERO_PAGE),
 		.cache = calloc(1, request->size),
 		.size = request->size,
+		.files = caller,
 	};
 	memset(buffer->memory->data, POISON, buffer->size);
 	/* The bench reports any write past this size. */
@@ -86,6 +102,9 @@ static int create_buffer(struct drm_rocket_create_bo *request)
 
 static int close_buffer(struct fake_buffer *buffer)
 {
+	buffer->files &= ~caller;
+	if (buffer->files)
+		return 0;
 	bench_unmap(fake_node.bench, buffer->memory);
 	free(buffer->cache);
 	*buffer = (struct fake_buffer){ 0 };
@@ -128,10 +147,10 @@ static void run(unsigned int core, struct drm_rocket_task task, uint32_t count,
 	if (bench_wait(fake_node.bench, core) != BENCH_DONE) {
 		bench_recover(fake_node.bench, core);
 		output->error = -ETIME;
-		status.failures++;
-		status.reason = DRM_ROCKET_REASON_STALL;
-		status.error = output->error;
-		status.core = core;
+		file_status()->failures++;
+		file_status()->reason = DRM_ROCKET_REASON_STALL;
+		file_status()->error = output->error;
+		file_status()->core = core;
 	}
 	output->memory->size = 0;
 }
@@ -146,7 +165,7 @@ static int submit(const struct drm_rocket_submit *request)
 		uint32_t output = *(uint32_t *)user(job->out_bo_handles);
 
 		for (uint32_t input = 0; input < job->in_bo_handle_count; input++)
-			assert(inputs[input] != output);
+			assert(find(inputs[input]) != find(output));
 		for (uint32_t task = 0; task < job->task_count; task++)
 			run(0, tasks[task], 1, find(output));
 	}
@@ -222,6 +241,8 @@ static int matmul(const struct drm_rocket_matmul *request)
 	struct rocket_product_plan plan;
 	uint64_t tiles = 0;
 
+	if (fake_node.busy_period && ++fake_node.matmuls % fake_node.busy_period == 0)
+		return -EBUSY;
 	for (uint32_t i = 0; i < request->ops.count; i++) {
 		int err = plan_op(&ops[i], request->queue, &plan);
 
@@ -260,8 +281,16 @@ static int create_queue(struct drm_rocket_queue_create *request)
 static int extended_ioctl(unsigned long request, void *argument)
 {
 	const struct drm_rocket_bo_sync *sync = argument;
+	struct drm_prime_handle *prime = argument;
 
 	switch (request) {
+	case DRM_IOCTL_PRIME_HANDLE_TO_FD:
+		prime->fd = DMA_BUF_FD + (int)(find(prime->handle) - buffers);
+		return 0;
+	case DRM_IOCTL_PRIME_FD_TO_HANDLE:
+		prime->handle = prime->fd - DMA_BUF_FD;
+		buffers[prime->handle].files |= caller;
+		return 0;
 	case DRM_IOCTL_ROCKET_DEV_QUERY:
 		return query(argument);
 	case DRM_IOCTL_ROCKET_QUEUE_CREATE:
@@ -270,7 +299,7 @@ static int extended_ioctl(unsigned long request, void *argument)
 		fake_node.live_queues--;
 		return 0;
 	case DRM_IOCTL_ROCKET_QUEUE_STATUS:
-		memcpy(argument, &status, sizeof(status));
+		memcpy(argument, file_status(), sizeof(*statuses));
 		return 0;
 	case DRM_IOCTL_ROCKET_EXEC:
 		return exec(argument);
@@ -284,12 +313,11 @@ static int extended_ioctl(unsigned long request, void *argument)
 	}
 }
 
-int rka_node_ioctl(int fd, unsigned long request, void *argument)
+static int any_ioctl(unsigned long request, void *argument)
 {
 	/* The first field of the three that use it. */
 	const uint32_t *handle = argument;
 
-	(void)fd;
 	switch (request) {
 	case DRM_IOCTL_ROCKET_CREATE_BO:
 		return create_buffer(argument);
@@ -306,22 +334,56 @@ int rka_node_ioctl(int fd, unsigned long request, void *argument)
 	}
 }
 
+static void enter(int fd)
+{
+	pthread_mutex_lock(&lock);
+	caller = 1ULL << fd;
+	assert(open_files & caller);
+}
+
+int rka_node_ioctl(int fd, unsigned long request, void *argument)
+{
+	int err;
+
+	enter(fd);
+	err = any_ioctl(request, argument);
+	pthread_mutex_unlock(&lock);
+	return err;
+}
+
 int rka_node_open(const char *path)
 {
+	int fd;
+
 	(void)path;
-	return 0;
+	pthread_mutex_lock(&lock);
+	assert(~open_files);
+	fd = __builtin_ctzll(~open_files);
+	open_files |= 1ULL << fd;
+	fake_node.live_files++;
+	pthread_mutex_unlock(&lock);
+	return fd;
 }
 
 void rka_node_close(int fd)
 {
-	(void)fd;
+	if (fd >= DMA_BUF_FD)
+		return;
+	enter(fd);
+	open_files &= ~caller;
+	fake_node.live_files--;
+	pthread_mutex_unlock(&lock);
 }
 
 void *rka_node_map(int fd, uint64_t offset, size_t size)
 {
-	(void)fd;
-	assert(size <= find(offset)->size);
-	return find(offset)->cache;
+	struct fake_buffer *buffer;
+
+	enter(fd);
+	buffer = find(offset);
+	assert(size <= buffer->size);
+	pthread_mutex_unlock(&lock);
+	return buffer->cache;
 }
 
 void rka_node_unmap(void *data, size_t size)

@@ -5,6 +5,7 @@
  * The CPU's view of a buffer is a separate copy, as if all of it were cached, so missing cache
  * maintenance gives wrong data. Memory that was never flushed holds NaNs. The NPU may write only
  * to a job's output, and only as far as that was last flushed: any other byte is a "stray-write".
+ * A file may name only its own handles.
  */
 #ifndef FAKE_NODE_H
 #define FAKE_NODE_H
@@ -19,6 +20,9 @@ struct fake_node {
 	struct drm_rocket_limits limits;
 	unsigned int live_buffers;
 	unsigned int live_queues;
+	unsigned int live_files;
+	unsigned int busy_period;	/* every so many MATMULs one is refused with EBUSY; or 0 */
+	unsigned int matmuls;
 };
 
 extern struct fake_node fake_node;

@@ -12,6 +12,21 @@ void library_open(uint32_t core_mask)
 	assert_ok(rkaccel_queue_create(device, core_mask, RKACCEL_PRIORITY_NORMAL, &queue));
 }
 
+void library_open_windows(const char *mib)
+{
+	setenv("RKACCEL_WINDOW_MIB", mib, 1);
+	library_open(0);
+	unsetenv("RKACCEL_WINDOW_MIB");
+}
+
+struct rkaccel_counters library_counters(void)
+{
+	struct rkaccel_counters counters;
+
+	rkaccel_get_counters(device, &counters);
+	return counters;
+}
+
 void library_close(void)
 {
 	rkaccel_queue_destroy(queue);
@@ -19,6 +34,7 @@ void library_close(void)
 	assert_string_equal(bench_violations(fake_node.bench), "");
 	assert_int_equal(fake_node.live_buffers, 0);
 	assert_int_equal(fake_node.live_queues, 0);
+	assert_int_equal(fake_node.live_files, 0);
 	fake_node_stop();
 }
 

@@ -21,7 +21,9 @@ extern struct rkaccel_queue *queue;
 
 /* After fake_node_start(). Closing demands no violation and no leak, and stops the node. */
 void library_open(uint32_t core_mask);
+void library_open_windows(const char *mib);
 void library_close(void);
+struct rkaccel_counters library_counters(void);
 
 /* Demands success, or else shows the library's reason. */
 #define assert_ok(call) do {					\

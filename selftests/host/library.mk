@@ -3,6 +3,9 @@
 
 SOURCES += $(filter-out %/node.c,$(wildcard $(TOP)/userspace/lib/*.c)) \
 	   $(wildcard $(TOP)/driver/program/*.c $(TOP)/userspace/reference/*.c) \
-	   $(TOP)/selftests/host/fake-node.c $(TOP)/selftests/host/library-fixture.c
+	   $(TOP)/selftests/host/fake-node.c $(TOP)/selftests/host/library-fixture.c \
+	   $(TOP)/selftests/common/layer.c
 INCLUDES += -I$(TOP)/uapi -I$(TOP)/driver -I$(TOP)/userspace/lib -I$(TOP)/userspace/reference
 PACKAGES += libdrm
+
+$(O)/selftests/host/library_file_test.o: DEFINES += -DHOST_TESTS='"$(TOP)/selftests/host"'

@@ -93,6 +93,22 @@ static void reference_shapes(void **state)
 	library_close();
 }
 
+static void language_model_shapes(void **state)
+{
+	static const struct product products[] = {
+		{ .m = 5, .k = 11008, .n = 40 },
+		{ .m = 40, .k = 14336, .n = 33, .expected_m = 512, .layout = RKACCEL_B_KN },
+		{ .m = 3, .k = 32768, .n = 64 },
+		{ .m = 2, .k = 32, .n = 151936 },
+	};
+
+	(void)state;
+	fake_node_start(false);
+	library_open(0);
+	check_all_types(products, COUNT_OF(products));
+	library_close();
+}
+
 static void awkward_shapes_on_every_driver(void **state)
 {
 	static const struct product products[] = {
@@ -252,7 +268,12 @@ static void weights_share_buffers(void **state)
 		rkaccel_weights_destroy(weights[i]);
 
 	desc.k = UINT32_MAX;
+	assert_refused(rkaccel_weights_create(device, &desc, weights), -E2BIG, "past the limit");
+	desc.k = 1U << 26;
 	assert_refused(rkaccel_weights_create(device, &desc, weights), -E2BIG, "2047 MiB");
+	desc.k = 1U << 20;
+	desc.n = 1U << 20;
+	assert_refused(rkaccel_weights_create(device, &desc, weights), -E2BIG, "64 windows");
 	library_close();
 }
 
@@ -325,6 +346,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(reference_shapes),
+		cmocka_unit_test(language_model_shapes),
 		cmocka_unit_test(awkward_shapes_on_every_driver),
 		cmocka_unit_test(splits_k_where_that_is_faster),
 		cmocka_unit_test(halves_a_band_with_too_many_tasks),

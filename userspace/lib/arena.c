@@ -23,12 +23,17 @@ static size_t room(const struct rka_arena *arena)
 	return arena ? arena->buffer->size - arena->fill : 0;
 }
 
-static int create_arena(struct rkaccel_device *device, size_t size, struct rka_arena **result)
+static int create_arena(struct rkaccel_device *device, size_t size, size_t budget,
+			struct rka_arena **result)
 {
-	size_t usual = MIN(MAX(device->arena_bytes, SMALLEST_ARENA), LARGEST_ARENA);
-	struct rka_arena *arena = calloc(1, sizeof(*arena));
+	size_t left = budget - MIN(budget, device->arena_bytes);
+	size_t usual = MIN(MAX(device->arena_bytes, SMALLEST_ARENA), MIN(LARGEST_ARENA, left));
+	struct rka_arena *arena;
 	int err;
 
+	if (size > left)
+		return -ENOSPC;
+	arena = calloc(1, sizeof(*arena));
 	if (!arena)
 		return rka_no_memory();
 	/* Large weights get an arena of their own size, which bounds the waste to a quarter. */
@@ -42,7 +47,8 @@ static int create_arena(struct rkaccel_device *device, size_t size, struct rka_a
 	return 0;
 }
 
-int rka_span_alloc(struct rkaccel_device *device, size_t size, struct rka_span *span)
+static int alloc_within(struct rkaccel_device *device, size_t size, size_t budget,
+			struct rka_span *span)
 {
 	size_t taken = roundup(size, SPAN_ALIGNMENT);
 	struct rka_arena *arena;
@@ -51,7 +57,7 @@ int rka_span_alloc(struct rkaccel_device *device, size_t size, struct rka_span *
 	pthread_mutex_lock(&device->arena_lock);
 	arena = device->open_arena;
 	if (!arena || room(arena) < taken)
-		err = create_arena(device, taken, &arena);
+		err = create_arena(device, taken, budget, &arena);
 	if (!err) {
 		*span = (struct rka_span){ arena, arena->buffer, arena->fill, size };
 		arena->fill += taken;
@@ -61,6 +67,27 @@ int rka_span_alloc(struct rkaccel_device *device, size_t size, struct rka_span *
 	}
 	pthread_mutex_unlock(&device->arena_lock);
 	return err;
+}
+
+int rka_span_alloc(struct rkaccel_device *device, size_t size, struct rka_span *span)
+{
+	return alloc_within(device, size, SIZE_MAX, span);
+}
+
+int rka_span_place(struct rkaccel_device *device, size_t size, u32 first, u32 step,
+		   struct rka_span *span)
+{
+	for (u32 i = first; i < RKA_MAX_WINDOWS; i += step) {
+		struct rkaccel_device *window;
+		int err = rka_device_window(device, i, &window);
+
+		if (!err)
+			err = alloc_within(window, size, device->weight_budget, span);
+		if (err != -ENOSPC)
+			return err;
+	}
+	return rka_fail(-ENOSPC, "%zu more bytes of weights do not fit %u windows of %zu MiB", size,
+			RKA_MAX_WINDOWS, device->weight_budget >> 20);
 }
 
 void rka_span_free(struct rka_span *span)

@@ -17,6 +17,9 @@ struct rka_span {
 
 /* The bytes are zero. */
 int rka_span_alloc(struct rkaccel_device *device, size_t size, struct rka_span *span);
+/* Likewise, in the first of the windows @first, @first + @step and so on whose budget has room. */
+int rka_span_place(struct rkaccel_device *device, size_t size, u32 first, u32 step,
+		   struct rka_span *span);
 void rka_span_free(struct rka_span *span);
 
 static inline char *rka_span_data(const struct rka_span *span)

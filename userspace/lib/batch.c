@@ -13,6 +13,7 @@
 struct submission {
 	const struct rka_batch *batch;
 	struct rkaccel_buffer *program;
+	u32 slot;
 	u32 task_count;
 	u32 job_count;
 	u32 input_count;
@@ -26,7 +27,7 @@ struct submission {
 
 static u64 *task_words(const struct submission *s, u32 index)
 {
-	return (u64 *)s->program->data + (size_t)index * ROCKET_TASK_MAX_WORDS;
+	return (u64 *)s->program->data + (size_t)(s->slot + index) * ROCKET_TASK_MAX_WORDS;
 }
 
 /* Mainline drops a job that lists a buffer twice. */
@@ -110,17 +111,16 @@ static int submit(struct submission *s)
 	return err ? rka_fail(err, "the driver refused %u tasks: %m", s->task_count) : 0;
 }
 
-static int run_tasks(struct submission *s, u32 first, u32 count)
+static int queue_tasks(struct submission *s, u32 first, u32 count)
 {
 	const struct rka_batch *batch = s->batch;
 	size_t bytes = (size_t)count * ROCKET_TASK_MAX_BYTES;
-	int err = rka_queue_scratch(batch->queue, RKA_SCRATCH_PROGRAM, bytes, &s->program);
+	u32 start = s->slot * ROCKET_TASK_MAX_BYTES;
 	u64 total = 0, cycles;
+	int err;
 
-	if (err)
-		return err;
 	for (u32 i = 0; i < count; i++) {
-		s->tasks[i].regcmd = s->program->address + i * ROCKET_TASK_MAX_BYTES;
+		s->tasks[i].regcmd = s->program->address + start + i * ROCKET_TASK_MAX_BYTES;
 		s->tasks[i].regcmd_count =
 			batch->encode(batch->context, first + i, task_words(s, i), &cycles);
 		total += cycles;
@@ -134,16 +134,27 @@ static int run_tasks(struct submission *s, u32 first, u32 count)
 	for (u32 i = 0; i < s->job_count; i++)
 		fill_job(s, i);
 
-	err = rka_buffer_flush(s->program, 0, bytes);
+	err = rka_buffer_flush(s->program, start, bytes);
 	if (!err)
 		err = submit(s);
-	if (err)
-		return err;
-	batch->output->with_cpu = false;
-	return rka_queue_wait(batch->queue, batch->output);
+	if (!err)
+		batch->output->with_cpu = false;
+	return err;
 }
 
-int rka_batch_run(const struct rka_batch *batch)
+static int run_tasks(struct submission *s, u32 first, u32 count)
+{
+	struct rkaccel_queue *queue = s->batch->queue;
+	int err = rka_queue_scratch(queue, RKA_SCRATCH_PROGRAM,
+				    (size_t)count * ROCKET_TASK_MAX_BYTES, &s->program);
+
+	if (!err)
+		err = queue_tasks(s, first, count);
+	return err ? err : rka_queue_wait(queue, s->batch->output);
+}
+
+/* With no @program, each round borrows the queue's and so has to end before the next. */
+int rka_batch_start(const struct rka_batch *batch, struct rkaccel_buffer *program, u32 slot)
 {
 	u32 most = MIN(RKA_BATCH_TASKS, batch->queue->device->limits.tasks);
 	u32 rounds = rocket_div_up(batch->tasks, most);
@@ -153,11 +164,19 @@ int rka_batch_run(const struct rka_batch *batch)
 	if (!s)
 		return rka_no_memory();
 	s->batch = batch;
+	s->program = program;
 	for (u32 i = 0; i < rounds && !err; i++) {
 		u32 first = rocket_share_start(batch->tasks, rounds, i);
+		u32 count = rocket_share_start(batch->tasks, rounds, i + 1) - first;
 
-		err = run_tasks(s, first, rocket_share_start(batch->tasks, rounds, i + 1) - first);
+		s->slot = program ? slot + first : 0;
+		err = program ? queue_tasks(s, first, count) : run_tasks(s, first, count);
 	}
 	free(s);
 	return err;
+}
+
+int rka_batch_run(const struct rka_batch *batch)
+{
+	return rka_batch_start(batch, NULL, 0);
 }

@@ -26,4 +26,7 @@ struct rka_batch {
 /* Returns when every task has ended, with the output back at the CPU. */
 int rka_batch_run(const struct rka_batch *batch);
 
+/* Only queues them. Their programs take @program from task @slot on, until they have ended. */
+int rka_batch_start(const struct rka_batch *batch, struct rkaccel_buffer *program, u32 slot);
+
 #endif

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <fcntl.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -67,8 +68,52 @@ void rkaccel_buffer_destroy(struct rkaccel_buffer *buffer)
 	if (!buffer)
 		return;
 	rka_node_unmap(buffer->data, buffer->size);
-	close_handle(buffer->device, buffer->handle);
-	free(buffer);
+	for (struct rkaccel_buffer *next; buffer; buffer = next) {
+		next = buffer->alias;
+		close_handle(buffer->device, buffer->handle);
+		free(buffer);
+	}
+}
+
+static int share(const struct rkaccel_buffer *buffer, struct rkaccel_buffer *alias)
+{
+	struct drm_prime_handle prime = { .handle = buffer->handle, .flags = DRM_CLOEXEC };
+	int err = rka_node_ioctl(buffer->device->fd, DRM_IOCTL_PRIME_HANDLE_TO_FD, &prime);
+
+	if (err)
+		return err;
+	err = rka_node_ioctl(alias->device->fd, DRM_IOCTL_PRIME_FD_TO_HANDLE, &prime);
+	rka_node_close(prime.fd);
+	alias->handle = prime.handle;
+	return err;
+}
+
+int rka_buffer_in_window(struct rkaccel_buffer *buffer, struct rkaccel_device *window,
+			 struct rkaccel_buffer **result)
+{
+	struct rkaccel_buffer *alias;
+	int err;
+
+	for (*result = buffer; *result; *result = (*result)->alias)
+		if ((*result)->device == window)
+			return 0;
+	if (!window->extended)
+		return rka_fail(-EOPNOTSUPP,
+				"in place on mainline rocket, B must be in the first window");
+	alias = malloc(sizeof(*alias));
+	if (!alias)
+		return rka_no_memory();
+	*alias = (struct rkaccel_buffer){
+		.device = window, .size = buffer->size, .alias = buffer->alias,
+	};
+	err = share(buffer, alias);
+	if (err) {
+		free(alias);
+		return rka_fail(err, "cannot share a buffer with the window that holds B: %m");
+	}
+	buffer->alias = alias;
+	*result = alias;
+	return 0;
 }
 
 size_t rkaccel_buffer_size(const struct rkaccel_buffer *buffer)
@@ -107,7 +152,7 @@ int rka_buffer_hand_over(struct rkaccel_buffer *buffer, size_t size)
 }
 
 /* The driver ends every job in bounded time, so this needs no limit of its own. */
-int rkaccel_buffer_wait(struct rkaccel_buffer *buffer)
+int rka_buffer_reclaim(struct rkaccel_buffer *buffer)
 {
 	struct drm_rocket_prep_bo request = { .handle = buffer->handle };
 	struct timespec now;
@@ -123,5 +168,12 @@ int rkaccel_buffer_wait(struct rkaccel_buffer *buffer)
 	} while (err == -ETIMEDOUT || err == -EBUSY);
 
 	buffer->with_cpu = true;
+	return err;
+}
+
+int rkaccel_buffer_wait(struct rkaccel_buffer *buffer)
+{
+	int err = rka_buffer_reclaim(buffer);
+
 	return err ? rka_fail(err, "the NPU's job failed: %m") : 0;
 }

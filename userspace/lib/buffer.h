@@ -16,6 +16,8 @@ struct rkaccel_buffer {
 	uint32_t address;
 	/* No work has been queued on it since the last wait, and the CPU may have written it. */
 	bool with_cpu;
+	/* A list of the same memory's handles in other windows, which have no mapping. */
+	struct rkaccel_buffer *alias;
 };
 
 /*
@@ -26,5 +28,12 @@ int rka_buffer_flush(const struct rkaccel_buffer *buffer, size_t offset, size_t 
 
 /* Flushes the first @size bytes, if the CPU has the buffer, ahead of work on it. */
 int rka_buffer_hand_over(struct rkaccel_buffer *buffer, size_t size);
+
+/* rkaccel_buffer_wait() that leaves the text of the last error alone. */
+int rka_buffer_reclaim(struct rkaccel_buffer *buffer);
+
+/* @buffer as a job in @window names it. Mainline rocket cannot share a buffer between files. */
+int rka_buffer_in_window(struct rkaccel_buffer *buffer, struct rkaccel_device *window,
+			 struct rkaccel_buffer **result);
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
+#include <string.h>
 
 #include "device.h"
 #include "error.h"
@@ -9,6 +10,9 @@
 /* Mainline resets a core after 500 ms, and leaves the clock at 200 MHz. */
 #define STOCK_QUANTUM_US	10000
 #define STOCK_BATCH		1024
+/* The rest of a window is for the driver's programs, staging and the caller's buffers. */
+#define WEIGHT_BUDGET_MIB	3584UL
+#define WINDOW_VARIABLE		"RKACCEL_WINDOW_MIB"
 
 const char *rkaccel_version(void)
 {
@@ -45,7 +49,16 @@ static int identify_driver(struct rkaccel_device *device)
 	return 0;
 }
 
-int rkaccel_open(const char *path, struct rkaccel_device **result)
+static void close_window(struct rkaccel_device *device)
+{
+	pthread_mutex_destroy(&device->arena_lock);
+	pthread_mutex_destroy(&device->window_lock);
+	rka_node_close(device->fd);
+	free(device->path);
+	free(device);
+}
+
+static int open_window(const char *path, struct rkaccel_device **result)
 {
 	struct rkaccel_device *device;
 	int fd = rka_node_open(path), err;
@@ -59,22 +72,94 @@ int rkaccel_open(const char *path, struct rkaccel_device **result)
 	}
 	device->fd = fd;
 	pthread_mutex_init(&device->arena_lock, NULL);
+	pthread_mutex_init(&device->window_lock, NULL);
 
 	err = identify_driver(device);
 	if (err)
-		rkaccel_close(device);
+		close_window(device);
 	else
 		*result = device;
 	return err;
+}
+
+static int read_weight_budget(size_t *budget)
+{
+	const char *text = secure_getenv(WINDOW_VARIABLE);
+	unsigned long mib = WEIGHT_BUDGET_MIB;
+	char *end = "";
+
+	if (text && *text)
+		mib = strtoul(text, &end, 10);
+	if (*end || !mib || mib > WEIGHT_BUDGET_MIB)
+		return rka_fail(-EINVAL, WINDOW_VARIABLE " must be a number from 1 to %lu",
+				WEIGHT_BUDGET_MIB);
+	*budget = mib << 20;
+	return 0;
+}
+
+int rkaccel_open(const char *path, struct rkaccel_device **result)
+{
+	struct rkaccel_device *device;
+	size_t budget;
+	int err = read_weight_budget(&budget);
+
+	if (!err)
+		err = open_window(path, &device);
+	if (err)
+		return err;
+	device->path = path ? strdup(path) : NULL;
+	if (path && !device->path) {
+		close_window(device);
+		return rka_no_memory();
+	}
+	device->first = device;
+	device->windows[0] = device;
+	device->weight_budget = budget;
+	device->counters.windows = 1;
+	*result = device;
+	return 0;
 }
 
 void rkaccel_close(struct rkaccel_device *device)
 {
 	if (!device)
 		return;
-	pthread_mutex_destroy(&device->arena_lock);
-	rka_node_close(device->fd);
-	free(device);
+	for (u32 i = 1; i < RKA_MAX_WINDOWS; i++)
+		if (device->windows[i])
+			close_window(device->windows[i]);
+	close_window(device);
+}
+
+int rka_device_window(struct rkaccel_device *device, u32 index, struct rkaccel_device **window)
+{
+	int err = 0;
+
+	pthread_mutex_lock(&device->window_lock);
+	if (!device->windows[index]) {
+		err = open_window(device->path, &device->windows[index]);
+		if (!err) {
+			device->windows[index]->index = index;
+			device->windows[index]->first = device;
+			rka_count(device, windows, 1);
+		}
+	}
+	*window = device->windows[index];
+	pthread_mutex_unlock(&device->window_lock);
+	return err;
+}
+
+void rkaccel_get_counters(struct rkaccel_device *device, struct rkaccel_counters *counters)
+{
+	*counters = (struct rkaccel_counters){
+		.windows = rka_count(device, windows, 0),
+		.weight_bytes = rka_count(device, weight_bytes, 0),
+		.packed_bytes = rka_count(device, packed_bytes, 0),
+		.loaded_bytes = rka_count(device, loaded_bytes, 0),
+		.submits = rka_count(device, submits, 0),
+		.macs = rka_count(device, macs, 0),
+		.staged_bytes = rka_count(device, staged_bytes, 0),
+		.collected_bytes = rka_count(device, collected_bytes, 0),
+	};
 }
 
 int rka_device_info(struct rkaccel_device *device, struct drm_rocket_info *info)

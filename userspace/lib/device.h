@@ -5,11 +5,18 @@
 #include <pthread.h>
 #include <stdbool.h>
 
+#include "program/types.h"
 #include "rkaccel.h"
 #include "rocket_accel.h"
 
+#define RKA_MAX_WINDOWS	64
+
 struct rka_arena;
 
+/*
+ * One open file, and so one window of addresses. The caller's device is window 0; it opens the
+ * others, which are devices too, so that buffers and queues work alike in all of them.
+ */
 struct rkaccel_device {
 	int fd;
 	/* False on mainline rocket, where the next two hold what is known to work there. */
@@ -21,7 +28,25 @@ struct rkaccel_device {
 	pthread_mutex_t arena_lock;
 	struct rka_arena *open_arena;
 	size_t arena_bytes;
+
+	u32 index;
+	struct rkaccel_device *first;
+
+	/* The rest is used in window 0 only. */
+	char *path;
+	size_t weight_budget;		/* of each window */
+	struct rkaccel_counters counters;	/* atomic */
+	/* Guards the next. An entry is set once, and lasts as long as the device. */
+	pthread_mutex_t window_lock;
+	struct rkaccel_device *windows[RKA_MAX_WINDOWS];
 };
+
+/* Adds to one of the counters, from any window. */
+#define rka_count(device, counter, amount) \
+	__atomic_fetch_add(&(device)->first->counters.counter, amount, __ATOMIC_RELAXED)
+
+/* Opens window @index, unless it is open. */
+int rka_device_window(struct rkaccel_device *device, u32 index, struct rkaccel_device **window);
 
 /* Switches and cores can change at any time, so each operation asks anew. */
 int rka_device_info(struct rkaccel_device *device, struct drm_rocket_info *info);

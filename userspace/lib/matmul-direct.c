@@ -36,11 +36,17 @@ static int check_op(const struct rkaccel_queue *queue, const struct rkaccel_matm
 	size_t a_extent, c_extent;
 
 	if (!err)
-		err = rka_product_check(queue, b, op->c_type, op->requant, op->m);
+		err = rka_product_check(queue, b, op->m);
+	if (!err)
+		err = rka_check_types(b->type, op->c_type);
+	if (!err)
+		err = rka_check_requant(op->c_type, op->requant);
 	if (err)
 		return err;
 	if (op->flags & ~RKACCEL_MATMUL_BARRIER)
 		return rka_fail(-EINVAL, "a product has unknown flags");
+	if (b->scaled)
+		return rka_fail(-EINVAL, "in place, B has no scales and is not made from fp32");
 	if (b->slices > 1)
 		return rka_fail(-EINVAL, "in place, K is at most %u and expected_m is 0",
 				queue->device->limits.matmul_k);
@@ -59,27 +65,26 @@ static int check_op(const struct rkaccel_queue *queue, const struct rkaccel_matm
 	return err;
 }
 
-static int convert_op(const struct rkaccel_matmul_op *op, const struct rka_conditions *conditions,
-		      struct rka_product *p)
+static int convert_part(const struct rkaccel_matmul_op *op, const struct rka_part *part,
+			const struct rka_conditions *conditions, struct rka_product *p)
 {
+	struct rkaccel_device *window = part->span.buffer->device;
+	size_t element = rkaccel_type_size(op->c_type);
 	struct rocket_product_extents extents;
 	int err;
 
 	*p = (struct rka_product){
-		.shape = rka_product_shape(op->b, op->c_type, op->requant, op->m, op->b->n,
+		.shape = rka_product_shape(op->b, op->c_type, op->requant, op->m, part->columns,
 					   conditions),
-		.a = op->a.buffer,
-		.b = op->b->span.buffer,
-		.c = op->c.buffer,
+		.b = part->span.buffer,
 		.a_offset = op->a.offset,
-		.b_offset = op->b->span.offset,
-		.c_offset = op->c.offset,
-		.barrier = op->flags & RKACCEL_MATMUL_BARRIER,
+		.b_offset = part->span.offset,
+		.c_offset = op->c.offset + part->column * element,
+		.barrier = op->flags & RKACCEL_MATMUL_BARRIER && !part->column,
 	};
 	if (op->a.pitch)
 		p->shape.a_pitch = (u32)op->a.pitch;
-	if (op->c.pitch)
-		p->shape.c_pitch = (u32)op->c.pitch;
+	p->shape.c_pitch = (u32)(op->c.pitch ? op->c.pitch : op->b->n * element);
 
 	err = rocket_product_check(&p->shape, &extents);
 	if (err == -EOPNOTSUPP)
@@ -88,38 +93,71 @@ static int convert_op(const struct rkaccel_matmul_op *op, const struct rka_condi
 	if (err)
 		return rka_fail(err, "in place, C's pitch is at most %u bytes",
 				ROCKET_PRODUCT_MAX_C_PITCH);
-	return 0;
+	err = rka_buffer_in_window(op->a.buffer, window, &p->a);
+	return err ? err : rka_buffer_in_window(op->c.buffer, window, &p->c);
+}
+
+/* Each run of products in one window is a submit. The buffers that they share order the submits. */
+static int queue_runs(struct rkaccel_queue *queue, const struct rka_conditions *conditions,
+		      const struct rka_product *products, u32 count)
+{
+	int err = 0;
+
+	for (u32 first = 0, end = 0; first < count && !err; first = end) {
+		struct rkaccel_device *window = products[first].b->device;
+		struct rkaccel_queue *sibling;
+
+		while (end < count && products[end].b->device == window)
+			end++;
+		err = rka_queue_in_window(queue, window, &sibling);
+		if (!err)
+			err = rka_product_queue(sibling, conditions, products + first, end - first,
+						NULL);
+	}
+	return err;
+}
+
+static int submit_ops(struct rkaccel_queue *queue, const struct rkaccel_matmul_op *ops,
+		      size_t count, struct rka_product *products)
+{
+	struct rka_conditions conditions;
+	int err = rka_queue_conditions(queue, &conditions);
+	u32 made = 0;
+
+	for (size_t i = 0; i < count; i++)
+		for (u32 part = 0; part < ops[i].b->part_count && !err; part++)
+			err = convert_part(&ops[i], &ops[i].b->parts[part], &conditions,
+					   &products[made++]);
+	for (size_t i = 0; i < count && !err; i++) {
+		err = rka_buffer_hand_over(ops[i].a.buffer, ops[i].a.buffer->size);
+		if (!err)
+			err = rka_buffer_hand_over(ops[i].c.buffer, ops[i].c.buffer->size);
+	}
+	return err ? err : queue_runs(queue, &conditions, products, made);
 }
 
 int rkaccel_matmul_submit(struct rkaccel_queue *queue, const struct rkaccel_matmul_op *ops,
 			  size_t count)
 {
-	struct rka_conditions conditions;
 	struct rka_product *products;
+	size_t parts = 0;
 	int err;
 
-	if (!count)
-		return 0;
 	if (count > queue->device->limits.ops)
 		return rka_fail(-E2BIG, "%zu products are past the driver's limit of %u at once",
 				count, queue->device->limits.ops);
-	products = calloc(count, sizeof(*products));
+	for (size_t i = 0; i < count; i++) {
+		err = check_op(queue, &ops[i]);
+		if (err)
+			return err;
+		parts += ops[i].b->part_count;
+	}
+	if (!parts)
+		return 0;
+	products = calloc(parts, sizeof(*products));
 	if (!products)
 		return rka_no_memory();
-
-	err = rka_queue_conditions(queue, &conditions);
-	for (size_t i = 0; i < count && !err; i++) {
-		err = check_op(queue, &ops[i]);
-		if (!err)
-			err = convert_op(&ops[i], &conditions, &products[i]);
-	}
-	for (size_t i = 0; i < count && !err; i++) {
-		err = rka_buffer_hand_over(products[i].a, products[i].a->size);
-		if (!err)
-			err = rka_buffer_hand_over(products[i].c, products[i].c->size);
-	}
-	if (!err)
-		err = rka_product_queue(queue, &conditions, products, (u32)count);
+	err = submit_ops(queue, ops, count, products);
 	free(products);
 	return err;
 }

@@ -1,197 +1,274 @@
 // SPDX-License-Identifier: MIT
 /*
- * Products in ordinary memory. A band of A's rows is staged as one dense matrix for each slice of
- * K. Each panel of C's columns then comes back as one dense matrix for each slice.
+ * Runs products in ordinary memory as a pipeline. Several steps are with the NPU at once, so the
+ * CPU stages later bands and collects earlier ones while it works.
  */
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
-#include "element.h"
 #include "error.h"
-#include "product.h"
-#include "program/registers.h"
+#include "staging.h"
 
-struct staged {
-	struct rkaccel_queue *queue;
-	struct rkaccel_matmul_desc desc;	/* with both pitches filled in */
-	struct rka_conditions conditions;
-	enum rkaccel_type npu_type;
-	u32 panel_columns;
-	struct rka_product *products;		/* one for each slice */
+#define MAX_PRODUCTS	4096U
+/* A job queues steps until it has this many, or their buffers this much and each core has one. */
+#define FLIGHT_STEPS	12U
+#define FLIGHT_BYTES	((size_t)48 << 20)
 
-	u32 row;
-	u32 rows;
-	struct rkaccel_buffer *input;
+/* It lasts until its last step is collected. */
+struct staged_band {
+	struct rka_band band;
+	u32 users;
+	struct rkaccel_buffer *inputs[RKA_MAX_WINDOWS];
+	float scales[];
 };
 
-static int stage_band(struct staged *s)
+struct flight {
+	struct rka_step step;
+	struct staged_band *staged;
+	size_t bytes;
+};
+
+struct rkaccel_job {
+	struct rkaccel_queue *queue;
+	struct rka_conditions conditions;
+	struct rka_group *groups;
+	u32 group_count;
+
+	/* The next step to submit. The job is one user of its band. */
+	u32 group;
+	u32 row;
+	u32 pass;
+	struct staged_band *staged;
+
+	/* A ring of the steps that are submitted and not yet collected. */
+	struct flight flights[FLIGHT_STEPS];
+	u32 oldest;
+	u32 flying;
+	size_t flying_bytes;
+
+	struct rkaccel_matmul_desc descs[];
+};
+
+static void leave_band(struct rkaccel_job *job, struct staged_band *staged)
 {
-	const struct rkaccel_weights *b = s->desc.b;
-	size_t slice_bytes = rka_slice_column_bytes(b);
-	size_t row_bytes = b->k * rkaccel_type_size(b->type);
-	size_t size = slice_bytes * s->rows * b->slices;
-	int err = rka_queue_scratch(s->queue, RKA_SCRATCH_INPUT, size, &s->input);
-	char *to;
-
-	if (err)
-		return err;
-	to = s->input->data;
-	for (size_t start = 0; start < row_bytes; start += slice_bytes) {
-		size_t used = MIN(slice_bytes, row_bytes - start);
-
-		for (size_t row = s->row; row < s->row + s->rows; row++, to += slice_bytes) {
-			memcpy(to, (const char *)s->desc.a + row * s->desc.a_pitch + start, used);
-			/* The padding meets zeros in B, but a stale NaN would still spread. */
-			memset(to + used, 0, slice_bytes - used);
-		}
-	}
-	return rka_buffer_flush(s->input, 0, size);
+	if (!staged || --staged->users)
+		return;
+	rka_pool_give(&job->queue->pool, staged->inputs[0]);
+	for (u32 i = 1; i < RKA_MAX_WINDOWS; i++)
+		if (staged->inputs[i])
+			rka_pool_give(&job->queue->siblings[i]->pool, staged->inputs[i]);
+	free(staged);
 }
 
-static void collect_panel(const struct staged *s, const char *from, u32 column, u32 columns)
+static int enter_band(struct rkaccel_job *job, const struct rka_group *group)
 {
-	size_t element = rkaccel_type_size(s->desc.c_type);
-	size_t npu_element = rkaccel_type_size(s->npu_type);
-	struct rka_finish finish = {
-		.output = s->desc.c_type,
-		.slices = s->desc.b->slices,
-		.slice_step = npu_element * columns * s->rows,
-		.requant = s->desc.requant,
-	};
+	u32 rows = MIN(group->band_rows, group->input->m - job->row);
+	bool scaled = group->input->a_type == RKACCEL_F32;
+	struct staged_band *staged =
+		calloc(1, sizeof(*staged) + (scaled ? rows : 0) * sizeof(float));
 
-	for (size_t row = 0; row < s->rows; row++) {
-		struct rka_run run = {
-			.to = (char *)s->desc.c + (s->row + row) * s->desc.c_pitch +
-			      column * element,
-			.to_step = element,
-			.from = from + row * columns * npu_element,
-			.from_step = npu_element,
-			.count = MIN(columns, s->desc.b->n - column),
-		};
-
-		if (finish.slices > 1)
-			rka_finish_run(run, &finish);
-		else
-			rka_copy_run(run, element);
-	}
-}
-
-static int run_panel(struct staged *s, u32 column, u32 columns)
-{
-	const struct rkaccel_weights *b = s->desc.b;
-	size_t slice_size = rkaccel_type_size(s->npu_type) * columns * s->rows;
-	size_t column_bytes = rka_slice_column_bytes(b);
-	u32 most = s->queue->device->limits.ops;
-	struct rkaccel_buffer *output;
-	int err = rka_queue_scratch(s->queue, RKA_SCRATCH_OUTPUT, slice_size * b->slices, &output);
-
-	if (err)
-		return err;
-	for (size_t i = 0; i < b->slices; i++)
-		s->products[i] = (struct rka_product){
-			.shape = rka_product_shape(b, s->npu_type, s->desc.requant, s->rows,
-						   columns, &s->conditions),
-			.a = s->input,
-			.b = b->span.buffer,
-			.c = output,
-			.a_offset = i * s->rows * column_bytes,
-			.b_offset = b->span.offset + (i * b->padded_n + column) * column_bytes,
-			.c_offset = i * slice_size,
-		};
-
-	for (u32 i = 0; i < b->slices && !err; i += most) {
-		err = rka_buffer_hand_over(output, slice_size * b->slices);
-		if (!err)
-			err = rka_product_queue(s->queue, &s->conditions, s->products + i,
-						MIN(most, b->slices - i));
-		if (!err)
-			err = rka_queue_wait(s->queue, output);
-	}
-	if (!err)
-		collect_panel(s, output->data, column, columns);
-	return err;
-}
-
-static int run_band(struct staged *s)
-{
-	u32 n = s->desc.b->padded_n;
-	int err = stage_band(s);
-
-	for (u32 column = 0; column < n && !err; column += s->panel_columns)
-		err = run_panel(s, column, MIN(s->panel_columns, n - column));
-	return err;
-}
-
-/* As wide as C's pitch allows; without column tiles, as wide as one task. */
-static u32 panel_columns(const struct staged *s)
-{
-	const struct rkaccel_weights *b = s->desc.b;
-	u32 widest = ROCKET_PRODUCT_MAX_C_PITCH / (u32)rkaccel_type_size(s->npu_type);
-
-	if (s->desc.m > 1 && !(s->conditions.features & DRM_ROCKET_FEATURE_COLUMN_TILES))
-		widest = ROCKET_MAX_KERNELS;
-	return rocket_round_up(rocket_div_up(b->padded_n, rocket_div_up(b->padded_n, widest)),
-			       rocket_kernel_group(rka_precision(b->type), false));
-}
-
-static int run_bands(struct staged *s)
-{
-	const struct rkaccel_weights *b = s->desc.b;
-	size_t row_bytes = b->slices * MAX(rka_slice_column_bytes(b),
-					   s->panel_columns * rkaccel_type_size(s->npu_type));
-	u32 tallest = (u32)MAX(RKA_STAGING_BYTES / row_bytes, 1);
-
-	while (s->row < s->desc.m) {
-		u32 left = s->desc.m - s->row;
-		int err;
-
-		s->rows = rocket_div_up(left, rocket_div_up(left, tallest));
-		err = run_band(s);
-		/* Only the driver knows how many tasks it will plan. */
-		if (err == -E2BIG && s->rows > 1)
-			tallest = s->rows / 2;
-		else if (err)
-			return err;
-		else
-			s->row += s->rows;
-	}
+	if (!staged)
+		return rka_no_memory();
+	staged->band = (struct rka_band){ job->row, rows, scaled ? staged->scales : NULL };
+	staged->users = 1;
+	job->staged = staged;
 	return 0;
 }
 
-static int complete_desc(const struct rkaccel_queue *queue, struct rkaccel_matmul_desc *desc)
+/* Each window needs its own copy of the band. */
+static int stage_input(struct flight *flight, const struct rkaccel_matmul_desc *desc)
 {
-	int err = rka_check_reserved(desc->reserved, sizeof(desc->reserved));
+	struct rkaccel_queue *queue = flight->step.queue;
+	struct rkaccel_buffer **input = &flight->staged->inputs[queue->device->index];
+	size_t size = rka_staged_row_bytes(desc->b) * flight->staged->band.rows;
+	int err = 0;
 
+	if (!*input) {
+		err = rka_pool_take(&queue->pool, queue->device, size, input);
+		if (err)
+			return err;
+		rka_stage_band(desc, &flight->staged->band, (*input)->data);
+		rka_count(queue->device, staged_bytes, size);
+		flight->bytes += size;
+		err = rka_buffer_flush(*input, 0, size);
+	}
+	if (err) {
+		rkaccel_buffer_destroy(*input);
+		*input = NULL;
+	}
+	flight->step.input = *input;
+	return err;
+}
+
+/* Waits without a word of a failure: the caller already has one to report. */
+static void release_step(struct rka_step *step)
+{
+	if (step->output)
+		rka_buffer_reclaim(step->output);
+	rka_pool_give(&step->queue->pool, step->output);
+	rka_pool_give(&step->queue->pool, step->program);
+}
+
+static void advance(struct rkaccel_job *job, const struct rka_group *group)
+{
+	if (++job->pass < group->pass_count)
+		return;
+	job->pass = 0;
+	job->row += job->staged->band.rows;
+	leave_band(job, job->staged);
+	job->staged = NULL;
+	if (job->row < group->input->m)
+		return;
+	job->row = 0;
+	job->group++;
+}
+
+/* After an error, the same step can be tried again. */
+static int submit_next(struct rkaccel_job *job)
+{
+	const struct rka_group *group = &job->groups[job->group];
+	struct flight flight = { .step.pass = &group->passes[job->pass] };
+	int err = rka_queue_in_window(job->queue, flight.step.pass->window, &flight.step.queue);
+
+	if (!err && !job->staged)
+		err = enter_band(job, group);
+	if (err)
+		return err;
+	flight.staged = job->staged;
+	err = stage_input(&flight, group->input);
 	if (!err)
-		err = rka_product_check(queue, desc->b, desc->c_type, desc->requant, desc->m);
+		err = rka_submit_step(&flight.step, flight.staged->band.rows, &job->conditions);
+	if (err) {
+		release_step(&flight.step);
+		return err;
+	}
+	flight.staged->users++;
+	flight.bytes += flight.step.output->size;
+	job->flying_bytes += flight.bytes;
+	job->flights[(job->oldest + job->flying++) % FLIGHT_STEPS] = flight;
+	advance(job, group);
+	return 0;
+}
+
+static int fill_pipeline(struct rkaccel_job *job)
+{
+	int err = 0;
+
+	while (!err && job->group < job->group_count && job->flying < FLIGHT_STEPS &&
+	       (job->flying_bytes < FLIGHT_BYTES || job->flying < RKACCEL_MAX_CORES))
+		err = submit_next(job);
+	/* Collecting a step makes room. */
+	return job->flying && (err == -EBUSY || err == -ENOSPC || err == -ENOMEM) ? 0 : err;
+}
+
+static void drop_oldest(struct rkaccel_job *job)
+{
+	struct flight *flight = &job->flights[job->oldest];
+
+	release_step(&flight->step);
+	leave_band(job, flight->staged);
+	job->flying_bytes -= flight->bytes;
+	job->oldest = (job->oldest + 1) % FLIGHT_STEPS;
+	job->flying--;
+}
+
+static int collect_oldest(struct rkaccel_job *job)
+{
+	const struct flight *flight = &job->flights[job->oldest];
+	const struct rka_band *band = &flight->staged->band;
+	const struct rka_pass *pass = flight->step.pass;
+	int err = rka_queue_wait(flight->step.queue, flight->step.output);
+
 	if (err)
 		return err;
-	if (!desc->a || !desc->c)
-		return rka_fail(-EINVAL, "a product needs an A and a C");
-	err = rka_complete_pitch('A', &desc->a_pitch,
-				 desc->b->k * rkaccel_type_size(desc->b->type));
-	if (err)
+	for (u32 i = 0; i < pass->panel_count; i++)
+		rka_collect_panel(&pass->panels[i], band, flight->step.output->data);
+	rka_count(pass->window, collected_bytes, pass->row_bytes * band->rows);
+	drop_oldest(job);
+	return 0;
+}
+
+static void free_job(struct rkaccel_job *job)
+{
+	while (job->flying)
+		drop_oldest(job);
+	leave_band(job, job->staged);
+	for (u32 i = 0; i < job->group_count; i++)
+		rka_free_group(&job->groups[i]);
+	free(job->groups);
+	free(job);
+}
+
+static int plan_job(struct rkaccel_job *job, size_t count)
+{
+	int err = rka_queue_conditions(job->queue, &job->conditions);
+
+	for (size_t i = 0; i < count && !err; i++)
+		err = rka_complete_desc(job->queue, &job->descs[i]);
+	if (err || !count)
 		return err;
-	return rka_complete_pitch('C', &desc->c_pitch,
-				  desc->b->n * rkaccel_type_size(desc->c_type));
+	job->groups = calloc(count, sizeof(*job->groups));
+	if (!job->groups)
+		return rka_no_memory();
+	for (size_t first = 0, members; first < count && !err; first += members) {
+		members = rka_gather_group(job->descs + first, count - first);
+		err = rka_plan_group(&job->groups[job->group_count++], job->descs + first, members,
+				     &job->conditions);
+	}
+	return err;
+}
+
+int rkaccel_matmul_start(struct rkaccel_queue *queue, const struct rkaccel_matmul_desc *descs,
+			 size_t count, struct rkaccel_job **result)
+{
+	struct rkaccel_job *job;
+	int err;
+
+	if (count > MAX_PRODUCTS)
+		return rka_fail(-E2BIG, "%zu products are past the limit of %u at once", count,
+				MAX_PRODUCTS);
+	job = calloc(1, sizeof(*job) + count * sizeof(*descs));
+	if (!job)
+		return rka_no_memory();
+	job->queue = queue;
+	for (size_t i = 0; i < count; i++)
+		job->descs[i] = descs[i];
+
+	err = plan_job(job, count);
+	if (!err)
+		err = fill_pipeline(job);
+	if (err)
+		free_job(job);
+	else
+		*result = job;
+	return err;
+}
+
+int rkaccel_job_wait(struct rkaccel_job *job)
+{
+	int err = 0;
+
+	if (!job)
+		return 0;
+	while (job->flying && !err) {
+		err = collect_oldest(job);
+		if (!err)
+			err = fill_pipeline(job);
+	}
+	free_job(job);
+	return err;
+}
+
+int rkaccel_matmul_batch(struct rkaccel_queue *queue, const struct rkaccel_matmul_desc *descs,
+			 size_t count)
+{
+	struct rkaccel_job *job = NULL;
+	int err = rkaccel_matmul_start(queue, descs, count, &job);
+
+	return err ? err : rkaccel_job_wait(job);
 }
 
 int rkaccel_matmul(struct rkaccel_queue *queue, const struct rkaccel_matmul_desc *desc)
 {
-	struct staged s = { .queue = queue, .desc = *desc };
-	int err = complete_desc(queue, &s.desc);
-
-	if (!err)
-		err = rka_queue_conditions(queue, &s.conditions);
-	if (err)
-		return err;
-	s.npu_type = desc->b->slices > 1 ? rka_sum_type(desc->b->type) : desc->c_type;
-	s.panel_columns = panel_columns(&s);
-	s.products = calloc(desc->b->slices, sizeof(*s.products));
-	if (!s.products)
-		return rka_no_memory();
-	err = run_bands(&s);
-	free(s.products);
-	return err;
+	return rkaccel_matmul_batch(queue, desc, 1);
 }

@@ -34,17 +34,11 @@ struct rocket_product rka_product_shape(const struct rkaccel_weights *b, enum rk
 	return shape;
 }
 
-int rka_product_check(const struct rkaccel_queue *queue, const struct rkaccel_weights *b,
-		      enum rkaccel_type output, struct rkaccel_requant requant, u32 m)
+int rka_product_check(const struct rkaccel_queue *queue, const struct rkaccel_weights *b, u32 m)
 {
-	int err;
-
-	if (!b || b->span.buffer->device != queue->device)
+	if (!b || b->device != queue->device)
 		return rka_fail(-EINVAL, "B must be weights of the queue's device");
-	if (!m)
-		return rka_fail(-EINVAL, "M must be at least 1");
-	err = rka_check_types(b->type, output);
-	return err ? err : rka_check_requant(output, requant);
+	return m ? 0 : rka_fail(-EINVAL, "M must be at least 1");
 }
 
 static u32 encode_tile(const void *context, u32 index, u64 *words, u64 *cycles)
@@ -55,9 +49,22 @@ static u32 encode_tile(const void *context, u32 index, u64 *words, u64 *cycles)
 	return rocket_product_encode_tile(&product->plan, index, &product->addresses, words);
 }
 
-/* Mainline runs one file's jobs in turn on one core, so nothing is lost by waiting here. */
-static int run_stock(struct rkaccel_queue *queue, const struct rka_conditions *conditions,
-		     const struct rka_product *p)
+size_t rka_product_program_bytes(const struct rka_conditions *conditions,
+				 const struct rka_product *products, u32 count)
+{
+	struct rocket_product_plan plan;
+	size_t tasks = 0;
+
+	for (u32 i = 0; i < count; i++) {
+		rocket_product_plan(&plan, &products[i].shape, conditions->cores,
+				    conditions->quantum);
+		tasks += plan.tiles;
+	}
+	return tasks * ROCKET_TASK_MAX_BYTES;
+}
+
+static int queue_stock(struct rkaccel_queue *queue, const struct rka_conditions *conditions,
+		       const struct rka_product *p, struct rkaccel_buffer *program, u32 *slot)
 {
 	struct stock_product product = {
 		.addresses = {
@@ -79,7 +86,8 @@ static int run_stock(struct rkaccel_queue *queue, const struct rka_conditions *c
 
 	rocket_product_plan(&product.plan, &p->shape, conditions->cores, conditions->quantum);
 	batch.tasks = product.plan.tiles;
-	return rka_batch_run(&batch);
+	*slot += batch.tasks;
+	return rka_batch_start(&batch, program, *slot - batch.tasks);
 }
 
 static struct drm_rocket_matmul_op driver_op(const struct rka_product *p)
@@ -99,20 +107,13 @@ static struct drm_rocket_matmul_op driver_op(const struct rka_product *p)
 	};
 }
 
-int rka_product_queue(struct rkaccel_queue *queue, const struct rka_conditions *conditions,
-		      const struct rka_product *products, u32 count)
+static int queue_extended(struct rkaccel_queue *queue, const struct rka_product *products,
+			  u32 count)
 {
 	struct drm_rocket_matmul request = { .queue = queue->id };
-	struct drm_rocket_matmul_op *ops;
-	int err = 0;
+	struct drm_rocket_matmul_op *ops = calloc(count, sizeof(*ops));
+	int err;
 
-	if (!queue->device->extended) {
-		for (u32 i = 0; i < count && !err; i++)
-			err = run_stock(queue, conditions, &products[i]);
-		return err;
-	}
-
-	ops = calloc(count, sizeof(*ops));
 	if (!ops)
 		return rka_no_memory();
 	for (u32 i = 0; i < count; i++)
@@ -124,4 +125,26 @@ int rka_product_queue(struct rkaccel_queue *queue, const struct rka_conditions *
 		return rka_fail(err, "the products are past the driver's limit of %u tasks at once",
 				queue->device->limits.tasks);
 	return err ? rka_fail(err, "the driver refused the products: %m") : 0;
+}
+
+int rka_product_queue(struct rkaccel_queue *queue, const struct rka_conditions *conditions,
+		      const struct rka_product *products, u32 count,
+		      struct rkaccel_buffer *program)
+{
+	u64 macs = 0;
+	u32 slot = 0;
+	int err = 0;
+
+	if (queue->device->extended)
+		err = queue_extended(queue, products, count);
+	else
+		for (u32 i = 0; i < count && !err; i++)
+			err = queue_stock(queue, conditions, &products[i], program, &slot);
+	if (err)
+		return err;
+	for (u32 i = 0; i < count; i++)
+		macs += (u64)products[i].shape.m * products[i].shape.k * products[i].shape.n;
+	rka_count(queue->device, submits, 1);
+	rka_count(queue->device, macs, macs);
+	return 0;
 }

@@ -22,12 +22,17 @@ struct rocket_product rka_product_shape(const struct rkaccel_weights *b, enum rk
 					struct rkaccel_requant requant, u32 m, u32 columns,
 					const struct rka_conditions *conditions);
 
-/* What every product asks of its B, its type and its rows. */
-int rka_product_check(const struct rkaccel_queue *queue, const struct rkaccel_weights *b,
-		      enum rkaccel_type output, struct rkaccel_requant requant, u32 m);
+/* What every product asks of its B and its rows. */
+int rka_product_check(const struct rkaccel_queue *queue, const struct rkaccel_weights *b, u32 m);
 
-/* At most limits.ops valid products, whose buffers are flushed. */
+/*
+ * Queues valid products whose buffers are flushed, and in @queue's window. On mainline rocket it
+ * waits for each, unless given a @program of rka_product_program_bytes() to keep until they end.
+ */
 int rka_product_queue(struct rkaccel_queue *queue, const struct rka_conditions *conditions,
-		      const struct rka_product *products, u32 count);
+		      const struct rka_product *products, u32 count,
+		      struct rkaccel_buffer *program);
+size_t rka_product_program_bytes(const struct rka_conditions *conditions,
+				 const struct rka_product *products, u32 count);
 
 #endif

@@ -50,6 +50,8 @@ int rkaccel_queue_create(struct rkaccel_device *device, uint32_t core_mask,
 		return rka_no_memory();
 	queue->device = device;
 	queue->core_mask = core_mask;
+	queue->priority = priority;
+	queue->first = queue;
 	err = create_driver_queue(queue, priority);
 	if (err)
 		free(queue);
@@ -58,7 +60,23 @@ int rkaccel_queue_create(struct rkaccel_device *device, uint32_t core_mask,
 	return err;
 }
 
-void rkaccel_queue_destroy(struct rkaccel_queue *queue)
+int rka_queue_in_window(struct rkaccel_queue *queue, struct rkaccel_device *window,
+			struct rkaccel_queue **result)
+{
+	struct rkaccel_queue **sibling = &queue->siblings[window->index];
+
+	if (window != queue->device && !*sibling) {
+		int err = rkaccel_queue_create(window, queue->core_mask, queue->priority, sibling);
+
+		if (err)
+			return err;
+		(*sibling)->first = queue;
+	}
+	*result = window == queue->device ? queue : *sibling;
+	return 0;
+}
+
+static void destroy_one(struct rkaccel_queue *queue)
 {
 	if (!queue)
 		return;
@@ -70,26 +88,53 @@ void rkaccel_queue_destroy(struct rkaccel_queue *queue)
 	for (int role = 0; role < RKA_SCRATCH_ROLES; role++)
 		for (int class = 0; class < RKA_SCRATCH_CLASSES; class++)
 			rkaccel_buffer_destroy(queue->scratch[role][class]);
+	rka_pool_empty(&queue->pool);
 	free(queue);
+}
+
+void rkaccel_queue_destroy(struct rkaccel_queue *queue)
+{
+	for (u32 i = 1; queue && i < RKA_MAX_WINDOWS; i++)
+		destroy_one(queue->siblings[i]);
+	destroy_one(queue);
+}
+
+/* Adds what is new in @member's status to @last. */
+static int merge_status(struct rkaccel_queue *member, struct drm_rocket_queue_status *last)
+{
+	struct drm_rocket_queue_status request = { .queue = member->id };
+	int err = rka_node_ioctl(member->device->fd, DRM_IOCTL_ROCKET_QUEUE_STATUS, &request);
+	uint64_t total;
+
+	if (err || request.failures == member->seen_failures)
+		return err;
+	total = last->failures + request.failures - member->seen_failures;
+	member->seen_failures = request.failures;
+	*last = request;
+	last->failures = total;
+	return 0;
 }
 
 int rkaccel_queue_get_status(struct rkaccel_queue *queue, struct rkaccel_queue_status *status)
 {
-	struct drm_rocket_queue_status request = { .queue = queue->id };
+	struct drm_rocket_queue_status *last = &queue->last_failure;
 	int err;
 
 	if (!queue->device->extended)
 		return rka_fail(-EOPNOTSUPP, "the mainline rocket driver does not report failures");
-	err = rka_node_ioctl(queue->device->fd, DRM_IOCTL_ROCKET_QUEUE_STATUS, &request);
+	err = merge_status(queue, last);
+	for (u32 i = 1; i < RKA_MAX_WINDOWS && !err; i++)
+		if (queue->siblings[i])
+			err = merge_status(queue->siblings[i], last);
 	if (err)
 		return rka_fail(err, "cannot read a queue's status: %m");
 	*status = (struct rkaccel_queue_status){
-		.failures = request.failures,
-		.fault_address = request.fault_address,
-		.reason = request.reason,
-		.error = request.error,
-		.core = request.core,
-		.task = request.task,
+		.failures = last->failures,
+		.fault_address = last->fault_address,
+		.reason = last->reason,
+		.error = last->error,
+		.core = last->core,
+		.task = last->task,
 	};
 	return 0;
 }
@@ -117,7 +162,7 @@ int rka_queue_wait(struct rkaccel_queue *queue, struct rkaccel_buffer *output)
 
 	if (!err || !queue->device->extended)
 		return err;
-	if (rkaccel_queue_get_status(queue, &status) || !status.failures)
+	if (rkaccel_queue_get_status(queue->first, &status) || !status.failures)
 		return rka_fail(err, "the NPU's job failed: %m");
 	return rka_fail(err, "the NPU's job failed on core %u at task %u: %s", status.core,
 			status.task, rkaccel_reason_text(status.reason));
@@ -130,8 +175,8 @@ int rka_queue_conditions(struct rkaccel_queue *queue, struct rka_conditions *con
 	uint32_t mask = queue->core_mask ? queue->core_mask & info.core_mask : info.core_mask;
 
 	conditions->features = info.features;
-	conditions->quantum = MAX(info.max_clock_hz / HZ_PER_MHZ, SLOWEST_CLOCK_MHZ) *
-			      MAX(queue->device->limits.quantum_us, 1);
+	conditions->clock_mhz = (u32)MAX(info.max_clock_hz / HZ_PER_MHZ, SLOWEST_CLOCK_MHZ);
+	conditions->quantum = (u64)conditions->clock_mhz * MAX(queue->device->limits.quantum_us, 1);
 	conditions->cores = 1;
 	if (mask && info.features & DRM_ROCKET_FEATURE_SPLIT_CORES)
 		conditions->cores = __builtin_popcount(mask);

@@ -9,9 +9,9 @@
  * Structs. Zero a struct before filling it in, as a designated initialiser does. Later releases
  * give meaning to the reserved space, where zero keeps today's behaviour.
  *
- * Threads. A device, weights and a convolution may be used by many threads at once. A queue and a
- * buffer serve one thread at a time, so give each thread its own queue. Destroy an object only
- * when no thread uses it, and a device after all that was made from it.
+ * Threads. A device, weights and a convolution may be used by many threads at once. A buffer, and
+ * a queue with its jobs, serve one thread at a time, so give each thread its own queue. Destroy an
+ * object only when no thread and no job uses it, and a device after all that was made from it.
  */
 #ifndef RKACCEL_H
 #define RKACCEL_H
@@ -30,6 +30,7 @@ struct rkaccel_device;
 struct rkaccel_queue;
 struct rkaccel_buffer;
 struct rkaccel_weights;
+struct rkaccel_job;
 struct rkaccel_conv;
 
 enum rkaccel_type {
@@ -61,7 +62,12 @@ int rkaccel_requant_from_factor(double factor, int8_t zero_point, struct rkaccel
 
 /* Devices */
 
-/* Opens @path, or with NULL the first node whose driver is rocket. ENODEV if there is none. */
+/*
+ * Opens @path, or with NULL the first node whose driver is rocket. ENODEV if there is none.
+ *
+ * One open file has a window of 4 GiB of NPU addresses, so the node is opened again whenever
+ * weights fill one. RKACCEL_WINDOW_MIB in the environment lowers their share from 3584 MiB.
+ */
 int rkaccel_open(const char *path, struct rkaccel_device **result);
 void rkaccel_close(struct rkaccel_device *device);
 
@@ -102,6 +108,21 @@ struct rkaccel_core_stats {
 /* Needs RKACCEL_FEATURE_EXTENDED. */
 int rkaccel_get_core_stats(struct rkaccel_device *device, unsigned int core,
 			   struct rkaccel_core_stats *stats);
+
+/* The library's work for matrix products on this device, since it was opened. */
+struct rkaccel_counters {
+	uint64_t windows;		/* open files */
+	uint64_t weight_bytes;		/* of the weights that exist now */
+	uint64_t packed_bytes;		/* of all weights created */
+	uint64_t loaded_bytes;		/* of all weights loaded, which are not packed again */
+	uint64_t submits;		/* sets of products handed to the driver */
+	uint64_t macs;			/* their multiplications, padding included */
+	uint64_t staged_bytes;		/* of A, copied for the NPU */
+	uint64_t collected_bytes;	/* of results and partial sums, copied from it */
+	uint64_t reserved[8];
+};
+
+void rkaccel_get_counters(struct rkaccel_device *device, struct rkaccel_counters *counters);
 
 /* Queues */
 
@@ -170,39 +191,121 @@ enum rkaccel_b_layout {
 };
 
 struct rkaccel_weights_desc {
-	enum rkaccel_type type;	/* RKACCEL_F16 or RKACCEL_I8; also that of A */
+	enum rkaccel_type type;	/* RKACCEL_F16 or RKACCEL_I8: what the NPU multiplies */
 	enum rkaccel_b_layout layout;
 	uint32_t k;
 	uint32_t n;
 	const void *data;
 	size_t pitch;		/* bytes from one row to the next; 0 for dense */
 	/*
-	 * The usual M, or 0. With it, K is split wherever that is likely to be faster, and the
-	 * weights then serve rkaccel_matmul() only.
+	 * The usual M, or 0. With it, B is cut wherever that is likely to be faster, and the
+	 * weights then do not serve rkaccel_matmul_submit().
 	 */
 	uint32_t expected_m;
-	uint32_t reserved[7];
+	/* The depth of K's slices, a multiple of 32 up to max_direct_k, or 0 for the best. */
+	uint32_t slice_k;
+	/* NULL, or a factor for each of the N columns of C. Scaled weights give F32 or F16. */
+	const float *scales;
+	/*
+	 * 0 if @data is of @type, or RKACCEL_F32. The library then converts each channel with a
+	 * scale of its own: a power of two for fp16, and its largest magnitude / 127 for int8.
+	 */
+	enum rkaccel_type data_type;
+	uint32_t reserved[3];
 };
 
-/* Packs a B of any shape into the NPU's memory, where it stays. @desc->data is not kept. */
+/* Packs a B of any shape into the NPU's memory, where it stays. Nothing in @desc is kept. */
 int rkaccel_weights_create(struct rkaccel_device *device, const struct rkaccel_weights_desc *desc,
 			   struct rkaccel_weights **result);
 void rkaccel_weights_destroy(struct rkaccel_weights *weights);
 
+/* Writes @count dense rows of K, from row @first of [N][K]. Returns 0, or a negative errno. */
+typedef int (*rkaccel_row_reader)(void *context, uint32_t first, uint32_t count, void *rows);
+
+/*
+ * As rkaccel_weights_create() with no data, pitch or layout. It calls @read on this thread for each
+ * row once, in order and at most 32 rows at a time, and stops at its first error.
+ */
+int rkaccel_weights_create_from(struct rkaccel_device *device,
+				const struct rkaccel_weights_desc *desc, rkaccel_row_reader read,
+				void *context, struct rkaccel_weights **result);
+
+#define RKACCEL_WEIGHTS_SCALED	(1U << 0)
+
+struct rkaccel_weights_info {
+	uint64_t bytes;		/* packed, with padding and scales */
+	enum rkaccel_type type;
+	uint32_t k;
+	uint32_t n;
+	uint32_t slice_k;
+	uint32_t slices;
+	uint32_t flags;		/* RKACCEL_WEIGHTS_* */
+	uint32_t reserved[8];
+};
+
+void rkaccel_weights_get_info(const struct rkaccel_weights *weights,
+			      struct rkaccel_weights_info *info);
+/* What weights made from @desc would be. It reads no data, and needs none. */
+int rkaccel_weights_measure(struct rkaccel_device *device, const struct rkaccel_weights_desc *desc,
+			    struct rkaccel_weights_info *info);
+
+/* Writes the packed weights to @path, which gets the whole file or stays as it was. */
+int rkaccel_weights_save(const struct rkaccel_weights *weights, const char *path);
+/* EBADMSG for a file that is cut, corrupt or of another kind, and EOPNOTSUPP for a newer one. */
+int rkaccel_weights_load(struct rkaccel_device *device, const char *path,
+			 struct rkaccel_weights **result);
+
 struct rkaccel_matmul_desc {
 	uint32_t m;
-	enum rkaccel_type c_type;	/* F32 or F16 from fp16; I32 or I8 from int8 */
+	/* F32 or F16 from fp16, and with any scales or an fp32 A. Otherwise I32 or I8. */
+	enum rkaccel_type c_type;
 	const void *a;
 	size_t a_pitch;			/* bytes; 0 for dense */
 	const struct rkaccel_weights *b;
 	void *c;			/* apart from A */
 	size_t c_pitch;
 	struct rkaccel_requant requant;	/* for RKACCEL_I8, otherwise zeros */
-	uint32_t reserved[7];
+	/*
+	 * 0 if A is of B's type, or RKACCEL_F32. Each row is then converted with a scale of its
+	 * own, as a channel of fp32 weights is, so no finite value becomes an infinity.
+	 */
+	enum rkaccel_type a_type;
+	const float *a_scales;		/* NULL, or a factor for each of the M rows of C */
+	uint32_t reserved[4];
 };
 
 /* Any shape, pitch and alignment, in ordinary memory. Returns when C is written. */
 int rkaccel_matmul(struct rkaccel_queue *queue, const struct rkaccel_matmul_desc *desc);
+
+/*
+ * Up to 4096 products, none of which may read or write another's C. Those with the same A, and
+ * weights of the same type, K and slice_k, stage it once and are submitted together. A bad
+ * argument writes nothing; after a later failure, every C is undefined.
+ */
+int rkaccel_matmul_batch(struct rkaccel_queue *queue, const struct rkaccel_matmul_desc *descs,
+			 size_t count);
+
+/*
+ * Starts such a batch and returns. @descs is copied, but all that it points to belongs to the job
+ * until rkaccel_job_wait(). A queue may have many jobs, which are independent of each other.
+ */
+int rkaccel_matmul_start(struct rkaccel_queue *queue, const struct rkaccel_matmul_desc *descs,
+			 size_t count, struct rkaccel_job **result);
+/* Writes every C and frees @job, also after an error. Call it before destroying the queue. */
+int rkaccel_job_wait(struct rkaccel_job *job);
+
+/* By the cost model, which is a lower bound: boards have been up to 2.4 times slower. */
+struct rkaccel_estimate {
+	uint64_t npu_cycles;		/* with the queue's cores working together */
+	uint64_t npu_ns;		/* at max_clock_hz, or 200 MHz on mainline rocket */
+	uint64_t staged_bytes;		/* the CPU's share, as in struct rkaccel_counters */
+	uint64_t collected_bytes;
+	uint64_t reserved[4];
+};
+
+/* The cost of @m rows of 32-bit results, with weights made from @b, which needs no data. */
+int rkaccel_matmul_estimate(struct rkaccel_queue *queue, const struct rkaccel_weights_desc *b,
+			    uint32_t m, struct rkaccel_estimate *estimate);
 
 struct rkaccel_matrix {
 	struct rkaccel_buffer *buffer;
@@ -227,7 +330,8 @@ struct rkaccel_matmul_op {
 /*
  * Queues products that the NPU reads and writes in place; rkaccel_buffer_wait() on a C ends the
  * wait for it. K is a multiple of 32 up to max_direct_k, and N of 16 (fp16) or 32 (int8). Unless M
- * is 1, C's pitch is at most 128 KiB. After EINVAL or EOPNOTSUPP, none of the products runs.
+ * is 1, C's pitch is at most 128 KiB. B has no scales. After EINVAL or EOPNOTSUPP, none of the
+ * products runs.
  */
 int rkaccel_matmul_submit(struct rkaccel_queue *queue, const struct rkaccel_matmul_op *ops,
 			  size_t count);

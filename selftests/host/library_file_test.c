@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Packed weights in files. */
+#include <glob.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "layer.h"
+#include "library-fixture.h"
+
+#ifndef HOST_TESTS
+#define HOST_TESTS	"."
+#endif
+
+/*
+ * Never write this file anew: every release has to read it. It is int8, 40 deep in slices of 32,
+ * and 3 wide with the scales 0.5, 2 and -1. B[n][k] is 40 n + k - 60.
+ */
+#define VERSION_1	HOST_TESTS "/weights-v1.bin"
+#define VERSION_1_BYTES	2124
+#define SAVED		"saved"
+
+enum header_word { WORD_VERSION = 2, WORD_TYPE, WORD_K, WORD_N, WORD_SLICE_K, WORD_FLAGS };
+
+static char directory[] = "/tmp/rkaccel-weights-XXXXXX";
+static unsigned char version_1[VERSION_1_BYTES + 1];
+
+static size_t read_file(const char *path, void *data, size_t size)
+{
+	FILE *file = fopen(path, "r");
+
+	assert_non_null(file);
+	size = fread(data, 1, size, file);
+	fclose(file);
+	return size;
+}
+
+static void assert_saved_is_version_1(void)
+{
+	unsigned char saved[sizeof(version_1)];
+	glob_t files;
+
+	assert_int_equal(read_file(SAVED, saved, sizeof(saved)), VERSION_1_BYTES);
+	assert_memory_equal(saved, version_1, VERSION_1_BYTES);
+	assert_int_equal(glob("*", 0, NULL, &files), 0);
+	assert_int_equal(files.gl_pathc, 1);
+	globfree(&files);
+}
+
+static int load_bytes(const void *data, size_t size)
+{
+	struct rkaccel_weights *weights = NULL;
+	FILE *file;
+	int err;
+
+	unlink(SAVED);
+	file = fopen(SAVED, "w");
+	assert_non_null(file);
+	assert_int_equal(fwrite(data, 1, size, file), size);
+	fclose(file);
+	err = rkaccel_weights_load(device, SAVED, &weights);
+	assert_int_equal(!weights, !!err);
+	rkaccel_weights_destroy(weights);
+	return err;
+}
+
+static int load_with(enum header_word word, uint32_t value)
+{
+	uint32_t words[VERSION_1_BYTES / sizeof(uint32_t)];
+
+	memcpy(words, version_1, sizeof(words));
+	words[word] = value;
+	return load_bytes(words, sizeof(words));
+}
+
+static void version_1_loads_and_is_what_we_write(void **state)
+{
+	struct rkaccel_weights *weights = NULL;
+	float c[3], expected[3] = { 0 };
+	const float scales[3] = { 0.5F, 2, -1 };
+	int8_t a[40];
+
+	(void)state;
+	for (int k = 0; k < 40; k++) {
+		a[k] = (int8_t)(k + 1);
+		for (int n = 0; n < 3; n++)
+			expected[n] += (float)(a[k] * (40 * n + k - 60)) * scales[n];
+	}
+	fake_node_start(false);
+	library_open(0);
+	assert_ok(rkaccel_weights_load(device, VERSION_1, &weights));
+	assert_ok(rkaccel_matmul(queue, &(struct rkaccel_matmul_desc){
+		.m = 1, .a = a, .b = weights, .c = c, .c_type = RKACCEL_F32,
+	}));
+	assert_memory_equal(c, expected, sizeof(c));
+	assert_ok(rkaccel_weights_save(weights, SAVED));
+	assert_saved_is_version_1();
+	rkaccel_weights_destroy(weights);
+	library_close();
+}
+
+static void a_file_serves_other_windows_and_drivers_unpacked(void **state)
+{
+	struct layer layer = {
+		.type = RKACCEL_F16, .m = 4, .k = 1000, .n = 1000, .slice_k = 512, .expected_m = 4,
+	};
+	uint64_t bytes;
+
+	(void)state;
+	fake_node_start(false);
+	library_open_windows("1");
+	assert_ok(layer_create(&layer, device));
+	assert_ok(rkaccel_weights_save(layer.weights, SAVED));
+	bytes = library_counters().packed_bytes;
+	rkaccel_weights_destroy(layer.weights);
+	library_close();
+
+	for (int mainline = 0; mainline < 2; mainline++) {
+		fake_node_start(mainline);
+		library_open(0);
+		assert_ok(rkaccel_weights_load(device, SAVED, &layer.weights));
+		layer.product.b = layer.weights;
+		assert_true(layer_run(&layer, queue));
+		assert_int_equal(library_counters().windows, mainline ? 3 : 1);
+		assert_int_equal(library_counters().packed_bytes, 0);
+		assert_int_equal(library_counters().loaded_bytes, bytes);
+		rkaccel_weights_destroy(layer.weights);
+		library_close();
+	}
+	layer.weights = NULL;
+	layer_destroy(&layer);
+}
+
+static void bad_files_are_refused(void **state)
+{
+	struct rkaccel_weights *weights;
+
+	(void)state;
+	fake_node_start(false);
+	library_open(0);
+	assert_ok(load_bytes(version_1, VERSION_1_BYTES));
+	for (size_t i = 0; i < VERSION_1_BYTES; i++) {
+		assert_refused(load_bytes(version_1, i), -EBADMSG, "cut short");
+		version_1[i] ^= 1 << i % 8;
+		assert_true(load_bytes(version_1, VERSION_1_BYTES) < 0);
+		version_1[i] ^= 1 << i % 8;
+	}
+	assert_refused(load_bytes(version_1, VERSION_1_BYTES + 1), -EBADMSG, "too long");
+	assert_refused(load_with(0, 0), -EBADMSG, "not a file of packed weights");
+	assert_refused(load_with(WORD_VERSION, 2), -EOPNOTSUPP, "version 2");
+	assert_refused(load_with(WORD_VERSION, 0), -EBADMSG, "header");
+	assert_refused(load_with(WORD_TYPE, RKACCEL_F32), -EBADMSG, "header");
+	assert_refused(load_with(WORD_K, 41), -EBADMSG, "checksum");
+	assert_refused(load_with(WORD_K, UINT32_MAX), -E2BIG, "past the limit");
+	assert_refused(load_with(WORD_N, UINT32_MAX), -E2BIG, "past the limit");
+	assert_refused(load_with(WORD_N, 1U << 30), -EBADMSG, "cut short");
+	assert_refused(load_with(WORD_SLICE_K, 0), -EBADMSG, "header");
+	assert_refused(load_with(WORD_SLICE_K, 1U << 14), -EBADMSG, "header");
+	assert_refused(load_with(WORD_FLAGS, 5), -EBADMSG, "header");
+
+	unlink(SAVED);
+	assert_refused(rkaccel_weights_load(device, SAVED, &weights), -ENOENT, SAVED);
+	assert_int_equal(mkfifo(SAVED, 0600), 0);
+	assert_refused(rkaccel_weights_load(device, SAVED, &weights), -EINVAL, "regular");
+	unlink(SAVED);
+	assert_int_equal(library_counters().weight_bytes, 0);
+	library_close();
+}
+
+static void a_failed_save_loses_nothing(void **state)
+{
+	struct layer layer = { .type = RKACCEL_I8, .m = 1, .k = 256, .n = 256 };
+	struct rlimit before, small;
+	int err;
+
+	(void)state;
+	fake_node_start(false);
+	library_open(0);
+	assert_ok(layer_create(&layer, device));
+	assert_ok(load_bytes(version_1, VERSION_1_BYTES));
+
+	signal(SIGXFSZ, SIG_IGN);
+	getrlimit(RLIMIT_FSIZE, &before);
+	small = (struct rlimit){ 10000, before.rlim_max };
+	setrlimit(RLIMIT_FSIZE, &small);
+	err = rkaccel_weights_save(layer.weights, SAVED);
+	setrlimit(RLIMIT_FSIZE, &before);
+	assert_refused(err, -EFBIG, "cannot write " SAVED);
+	assert_refused(rkaccel_weights_save(layer.weights, "."), -EINVAL, "regular");
+	assert_refused(rkaccel_weights_save(layer.weights, "none/x"), -ENOENT, "none/x");
+	assert_saved_is_version_1();
+	layer_destroy(&layer);
+	library_close();
+}
+
+static int enter_directory(void **state)
+{
+	(void)state;
+	return read_file(VERSION_1, version_1, sizeof(version_1)) != VERSION_1_BYTES ||
+	       !mkdtemp(directory) || chdir(directory);
+}
+
+static int remove_directory(void **state)
+{
+	(void)state;
+	unlink(SAVED);
+	return rmdir(directory);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(version_1_loads_and_is_what_we_write),
+		cmocka_unit_test(a_file_serves_other_windows_and_drivers_unpacked),
+		cmocka_unit_test(bad_files_are_refused),
+		cmocka_unit_test(a_failed_save_loses_nothing),
+	};
+
+	return cmocka_run_group_tests_name("library_file", tests, enter_directory,
+					   remove_directory);
+}

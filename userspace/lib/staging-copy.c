@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: MIT
+/* The CPU's share of a product in ordinary memory. */
+#include <string.h>
+#include <sys/param.h>
+
+#include "element.h"
+#include "kernels.h"
+#include "narrow.h"
+#include "staging.h"
+
+static void stage_row(const struct rkaccel_matmul_desc *desc, const struct rka_band *band, u32 row,
+		      char *to)
+{
+	const char *from = (const char *)desc->a + (size_t)(band->row + row) * desc->a_pitch;
+	const struct rkaccel_weights *b = desc->b;
+	size_t element = rkaccel_type_size(b->type), slice_bytes = rka_slice_column_bytes(b);
+	struct rka_narrowing narrowing = { 0 };
+
+	if (band->scales) {
+		narrowing = rka_narrowing(b->type, from, b->k);
+		band->scales[row] = narrowing.scale;
+	}
+	for (size_t k = 0; k < b->k; k += b->slice_k, to += band->rows * slice_bytes) {
+		size_t count = MIN(b->slice_k, b->k - k);
+
+		if (band->scales)
+			rka_narrow(&narrowing, to, from + k * sizeof(float), count);
+		else
+			memcpy(to, from + k * element, count * element);
+		/* The padding meets zeros in B, but a stale NaN would still spread. */
+		memset(to + count * element, 0, slice_bytes - count * element);
+	}
+}
+
+void rka_stage_band(const struct rkaccel_matmul_desc *desc, const struct rka_band *band, char *to)
+{
+	for (u32 row = 0; row < band->rows; row++)
+		stage_row(desc, band, row, to + row * rka_slice_column_bytes(desc->b));
+}
+
+static void requantise_row(const struct rka_sum *sum, struct rkaccel_requant requant)
+{
+	struct rka_run run = { sum->to, sizeof(int8_t), sum->from, sizeof(int32_t), sum->count };
+	struct rka_finish finish = {
+		.output = RKACCEL_I8,
+		.slices = (u32)sum->slices,
+		.slice_step = sum->slice_step,
+		.requant = requant,
+	};
+
+	rka_finish_run(run, &finish);
+}
+
+void rka_collect_panel(const struct rka_panel *panel, const struct rka_band *band,
+		       const char *output)
+{
+	const struct rkaccel_matmul_desc *desc = panel->desc;
+	const struct rkaccel_weights *b = desc->b;
+	size_t element = rkaccel_type_size(desc->c_type);
+	size_t row_bytes = panel->columns * rkaccel_type_size(panel->npu_type);
+	u32 column = panel->part->column + panel->column;
+	float row_scale;
+	struct rka_sum sum = {
+		.input = panel->npu_type,
+		.output = desc->c_type,
+		.count = MIN(panel->columns, b->n - column),
+		.slices = b->slices,
+		.slice_step = row_bytes * band->rows,
+		.column_scales = b->scales ? b->scales + column : NULL,
+		.row_scale = band->scales || desc->a_scales ? &row_scale : NULL,
+	};
+
+	for (size_t i = 0, row = band->row; i < band->rows; i++, row++) {
+		sum.to = (char *)desc->c + row * desc->c_pitch + column * element;
+		sum.from = output + panel->row_offset * band->rows + i * row_bytes;
+		row_scale = (band->scales ? band->scales[i] : 1) *
+			    (desc->a_scales ? desc->a_scales[row] : 1);
+
+		if (b->slices == 1 && !sum.column_scales && !sum.row_scale)
+			memcpy(sum.to, sum.from, sum.count * element);
+		else if (desc->c_type == RKACCEL_I8)
+			requantise_row(&sum, desc->requant);
+		else
+			rka_sum_slices(&sum);
+	}
+}

@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: MIT
+/* Checks products in ordinary memory, and cuts them into bands and passes. */
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "element.h"
+#include "error.h"
+#include "program/cost.h"
+#include "program/registers.h"
+#include "staging.h"
+
+/* A band's input or output. The CPU copies one band while the NPU multiplies another. */
+#define BAND_BYTES	((size_t)8 << 20)
+/* A product of this shape shows how tall a task can be. */
+#define PROBE_ROWS	65536U
+#define PROBE_COLUMNS	4096U
+#define NS_PER_US	1000U
+
+static bool is_scaled(const struct rkaccel_matmul_desc *desc)
+{
+	return desc->b->scaled || desc->a_scales || desc->a_type == RKACCEL_F32;
+}
+
+static int check_types(const struct rkaccel_matmul_desc *desc)
+{
+	int err = 0;
+
+	if (desc->a_type != desc->b->type && desc->a_type != RKACCEL_F32)
+		return rka_fail(-EINVAL, "A must be of B's type, or fp32");
+	if (!is_scaled(desc))
+		err = rka_check_types(desc->b->type, desc->c_type);
+	else if (desc->c_type != RKACCEL_F32 && desc->c_type != RKACCEL_F16)
+		err = rka_fail(-EINVAL, "a product with scales or an fp32 A gives fp32 or fp16");
+	return err ? err : rka_check_requant(desc->c_type, desc->requant);
+}
+
+int rka_complete_desc(const struct rkaccel_queue *queue, struct rkaccel_matmul_desc *desc)
+{
+	int err = rka_check_reserved(desc->reserved, sizeof(desc->reserved));
+
+	if (!err)
+		err = rka_product_check(queue, desc->b, desc->m);
+	if (err)
+		return err;
+	if (!desc->a_type)
+		desc->a_type = desc->b->type;
+	err = check_types(desc);
+	if (err)
+		return err;
+	if (!desc->a || !desc->c)
+		return rka_fail(-EINVAL, "a product needs an A and a C");
+	err = rka_complete_pitch('A', &desc->a_pitch, desc->b->k * rkaccel_type_size(desc->a_type));
+	if (err)
+		return err;
+	return rka_complete_pitch('C', &desc->c_pitch,
+				  desc->b->n * rkaccel_type_size(desc->c_type));
+}
+
+static bool share_input(const struct rkaccel_matmul_desc *x, const struct rkaccel_matmul_desc *y)
+{
+	return x->a == y->a && x->m == y->m && x->a_pitch == y->a_pitch && x->a_type == y->a_type &&
+	       x->b->type == y->b->type && x->b->k == y->b->k && x->b->slice_k == y->b->slice_k;
+}
+
+size_t rka_gather_group(struct rkaccel_matmul_desc *descs, size_t count)
+{
+	size_t members = 1;
+
+	for (size_t i = 1; i < count; i++) {
+		if (share_input(descs, &descs[i])) {
+			struct rkaccel_matmul_desc member = descs[i];
+
+			descs[i] = descs[members];
+			descs[members++] = member;
+		}
+	}
+	return members;
+}
+
+/* The NPU finishes a result itself, unless the CPU has to add or scale it. */
+static enum rkaccel_type npu_type(const struct rkaccel_matmul_desc *desc)
+{
+	return desc->b->slices > 1 || is_scaled(desc) ? rka_sum_type(desc->b->type) : desc->c_type;
+}
+
+static size_t column_bytes(const struct rkaccel_matmul_desc *desc)
+{
+	return desc->b->slices * rkaccel_type_size(npu_type(desc));
+}
+
+static u32 task_rows(const struct rkaccel_weights *b)
+{
+	const struct rka_conditions alone = { .features = DRM_ROCKET_FEATURE_COLUMN_TILES };
+	struct rocket_product probe =
+		rka_product_shape(b, rka_sum_type(b->type), (struct rkaccel_requant){ 0 },
+				  PROBE_ROWS, MIN(b->padded_n, PROBE_COLUMNS), &alone);
+	struct rocket_product_plan plan;
+
+	rocket_product_plan(&plan, &probe, 1, UINT32_MAX);
+	return rocket_div_up(PROBE_ROWS, plan.row_tiles);
+}
+
+/* Every task reads its B anew, so a band is a whole number of full tasks. */
+static u32 band_rows(const struct rkaccel_matmul_desc *descs, size_t count)
+{
+	size_t input = rka_staged_row_bytes(descs->b), output = 0;
+	size_t rows, unit;
+
+	for (size_t i = 0; i < count; i++)
+		output += column_bytes(&descs[i]) * descs[i].b->padded_n;
+	rows = MAX(BAND_BYTES / MAX(input, output), 1);
+	if (rows >= descs->m)
+		return descs->m;
+	unit = task_rows(descs->b);
+	rows = MIN(MAX(rows / unit, 1) * unit, MAX(RKA_STAGING_BYTES / input, 1));
+	return (u32)MIN(rows, descs->m);
+}
+
+/* As wide as a pass and C's pitch allow; without column tiles, as wide as one task. */
+static u32 panel_columns(const struct rka_group *group, const struct rkaccel_matmul_desc *desc,
+			 const struct rka_part *part, const struct rka_conditions *conditions)
+{
+	size_t widest = ROCKET_PRODUCT_MAX_C_PITCH / rkaccel_type_size(npu_type(desc));
+	u32 unit = rka_weights_group(desc->b), units = part->columns / unit;
+
+	if (desc->m > 1 && !(conditions->features & DRM_ROCKET_FEATURE_COLUMN_TILES))
+		widest = ROCKET_MAX_KERNELS;
+	widest = MIN(widest, RKA_STAGING_BYTES / (column_bytes(desc) * group->band_rows));
+	return rocket_div_up(units, rocket_div_up(units, (u32)MAX(widest / unit, 1))) * unit;
+}
+
+/* The last pass of @window if it has room for @row_bytes more, or else a new one. */
+static struct rka_pass *find_pass(struct rka_group *group, struct rkaccel_device *window,
+				  size_t row_bytes)
+{
+	struct rka_pass *pass;
+	u32 turn = 0;
+
+	for (u32 i = group->pass_count; i-- && !turn;) {
+		pass = &group->passes[i];
+		if (pass->window != window)
+			continue;
+		if ((pass->row_bytes + row_bytes) * group->band_rows <= RKA_STAGING_BYTES)
+			return pass;
+		turn = pass->turn + 1;
+	}
+	pass = reallocarray(group->passes, group->pass_count + 1, sizeof(*pass));
+	if (!pass)
+		return NULL;
+	group->passes = pass;
+	pass += group->pass_count++;
+	*pass = (struct rka_pass){ .window = window, .turn = turn };
+	return pass;
+}
+
+static int add_panel(struct rka_group *group, struct rka_panel panel)
+{
+	size_t row_bytes = column_bytes(panel.desc) * panel.columns;
+	struct rka_pass *pass = find_pass(group, panel.part->span.buffer->device, row_bytes);
+	struct rka_panel *panels =
+		pass ? reallocarray(pass->panels, pass->panel_count + 1, sizeof(panel)) : NULL;
+
+	if (!panels)
+		return rka_no_memory();
+	panel.row_offset = pass->row_bytes;
+	pass->row_bytes += row_bytes;
+	pass->panels = panels;
+	pass->panels[pass->panel_count++] = panel;
+	return 0;
+}
+
+static int add_part(struct rka_group *group, const struct rkaccel_matmul_desc *desc,
+		    const struct rka_part *part, const struct rka_conditions *conditions)
+{
+	struct rka_panel panel = { .desc = desc, .part = part, .npu_type = npu_type(desc) };
+	u32 width = panel_columns(group, desc, part, conditions);
+	int err = 0;
+
+	for (; panel.column < part->columns && !err; panel.column += width) {
+		panel.columns = MIN(width, part->columns - panel.column);
+		err = add_panel(group, panel);
+	}
+	return err;
+}
+
+static int compare_turns(const void *left, const void *right)
+{
+	const struct rka_pass *x = left, *y = right;
+
+	return x->turn != y->turn ? (int)(x->turn - y->turn) :
+				    (int)(x->window->index - y->window->index);
+}
+
+int rka_plan_group(struct rka_group *group, const struct rkaccel_matmul_desc *descs, size_t count,
+		   const struct rka_conditions *conditions)
+{
+	int err = 0;
+
+	group->input = descs;
+	group->band_rows = band_rows(descs, count);
+	for (size_t i = 0; i < count; i++)
+		for (u32 part = 0; part < descs[i].b->part_count && !err; part++)
+			err = add_part(group, &descs[i], &descs[i].b->parts[part], conditions);
+	/* On mainline rocket each window has a core, so they take turns. */
+	if (!err && group->pass_count > 1)
+		qsort(group->passes, group->pass_count, sizeof(*group->passes), compare_turns);
+	return err;
+}
+
+void rka_free_group(struct rka_group *group)
+{
+	for (u32 i = 0; i < group->pass_count; i++)
+		free(group->passes[i].panels);
+	free(group->passes);
+}
+
+int rkaccel_matmul_estimate(struct rkaccel_queue *queue, const struct rkaccel_weights_desc *b,
+			    uint32_t m, struct rkaccel_estimate *estimate)
+{
+	struct rka_conditions conditions;
+	struct rkaccel_weights shape;
+	struct rocket_product piece;
+	double cycles;
+	int err = rka_weights_shape(queue->device, b, &shape);
+
+	if (!err)
+		err = rka_product_check(queue, &shape, m);
+	if (!err)
+		err = rka_queue_conditions(queue, &conditions);
+	if (err)
+		return err;
+
+	/* Beyond the probe's size, the cost grows in proportion. */
+	piece = rka_product_shape(&shape, rka_sum_type(shape.type), (struct rkaccel_requant){ 0 },
+				  MIN(m, PROBE_ROWS), MIN(shape.padded_n, PROBE_COLUMNS),
+				  &conditions);
+	cycles = (double)rocket_product_cycles(&piece) * shape.slices * m / piece.m *
+		 shape.padded_n / piece.n;
+	cycles /= rocket_cost_useful_cores((u64)cycles, conditions.cores) *
+		  rka_weights_spread(&shape);
+	*estimate = (struct rkaccel_estimate){
+		.npu_cycles = (u64)cycles,
+		.npu_ns = (u64)MIN(cycles * NS_PER_US / conditions.clock_mhz, (double)INT64_MAX),
+		.staged_bytes = m * rka_staged_row_bytes(&shape) * rka_weights_spread(&shape),
+		.collected_bytes = (u64)m * shape.padded_n * shape.slices * sizeof(float),
+	};
+	return 0;
+}
