@@ -29,6 +29,38 @@ static void rocket_gem_close(struct drm_gem_object *object, struct drm_file *fil
 	rocket_mapping_close(to_rocket_bo(object), client->vm, keep ? &client->orphans : NULL);
 }
 
+/*
+ * Mesa maps and unmaps a tensor for each inference, and a fault or two for each page would be half
+ * of the kernel's work. The pages stay until the buffer goes, so none needs to be known as dirty.
+ * What this leaves out is still faulted in.
+ */
+static void map_all_pages(struct rocket_bo *bo, struct vm_area_struct *vma)
+{
+	unsigned long address = vma->vm_start;
+	struct scatterlist *segment;
+	unsigned int i;
+
+	for_each_sgtable_sg(bo->shmem.sgt, segment, i) {
+		unsigned long size = min_t(unsigned long, segment->length, vma->vm_end - address);
+
+		if (!size || remap_pfn_range(vma, address, page_to_pfn(sg_page(segment)), size,
+					     vma->vm_page_prot))
+			return;
+		address += size;
+	}
+}
+
+static int rocket_gem_mmap(struct drm_gem_object *object, struct vm_area_struct *vma)
+{
+	int ret = drm_gem_shmem_object_mmap(object, vma);
+
+	if (!ret && !drm_gem_is_imported(object) &&
+	    vma->vm_pgoff == drm_vma_node_start(&object->vma_node))
+		map_all_pages(to_rocket_bo(object), vma);
+
+	return ret;
+}
+
 /* A buffer has its pages for as long as it has a handle. */
 static enum drm_gem_object_status rocket_gem_status(struct drm_gem_object *object)
 {
@@ -45,7 +77,7 @@ static const struct drm_gem_object_funcs rocket_gem_funcs = {
 	.get_sg_table = drm_gem_shmem_object_get_sg_table,
 	.vmap = drm_gem_shmem_object_vmap,
 	.vunmap = drm_gem_shmem_object_vunmap,
-	.mmap = drm_gem_shmem_object_mmap,
+	.mmap = rocket_gem_mmap,
 	.status = rocket_gem_status,
 	.vm_ops = &drm_gem_shmem_vm_ops,
 };
