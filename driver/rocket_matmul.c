@@ -20,7 +20,7 @@
 #include "rocket_work.h"
 
 #define MATRIX_ALIGN	16
-/* A run of equal products stays on one core if the stage has this many of its size for each core. */
+/* A run of equal products stays on one core if the stage has this many such for each core. */
 #define WHOLE_RUNS_PER_CORE	2
 
 struct rocket_op {

@@ -244,7 +244,9 @@ static void plan_balance(struct rocket_product_plan *plan, u32 cores)
 
 			if (!deals_evenly(tiles, cores) && (count || !finest))
 				continue;
-			grid = (struct grid){ rows, columns, tiles < cores ? (u32)tiles : cores };
+			grid = (struct grid){ rows, columns, cores };
+			while (grid.cores > 1 && grid.cores > tiles)
+				grid.cores--;
 			grids[count] = grid;
 			estimates[count++] = estimate(plan, grid);
 		}
