@@ -132,9 +132,12 @@ bool rocket_health_check(struct rocket_core *core)
 	if (rocket_core_attach(core, core->health.vm))
 		return false;
 
-	for (unsigned int i = 0; i < TRIES; i++)
-		if (answers_right(core))
+	for (unsigned int i = 0; i < TRIES; i++) {
+		if (answers_right(core)) {
+			core->health.lost += i > 0;
 			return true;
+		}
+	}
 
 	return false;
 }

@@ -15,6 +15,8 @@ struct rocket_health {
 	struct rocket_health_page *page;
 	dma_addr_t dma;
 	struct rocket_kick kick;
+	/* Resets after which only the second try was right. Under the core's hw_lock. */
+	u32 lost;
 };
 
 int rocket_health_init(struct rocket_core *core);
