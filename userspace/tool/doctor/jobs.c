@@ -1,135 +1,19 @@
 // SPDX-License-Identifier: MIT
 /* Products with known answers. Each uses one feature more than those before it, to blame that. */
-#include <errno.h>
 #include <rocket_accel.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "../../reference/reference.h"
+#include "../checked.h"
 #include "doctor.h"
 
-#define SEED		1
-/* A NaN in fp32, so an element that was never written cannot pass. */
-#define UNWRITTEN	0xff
 /* The RK3588's registers begin here, so any more RAM lies above 4 GiB. */
 #define LOW_MEMORY	0xf0000000LL
 
-struct product {
-	enum rkaccel_type input;
-	uint32_t m, k, n;
-	uint32_t margin;	/* bytes on each side of a row of C, which must stay as they are */
-};
-
-/* One dense task each. */
-static const struct product plain[] = {
-	{ RKACCEL_I8, 8, 64, 32, 0 }, { RKACCEL_F16, 8, 64, 32, 0 },
-};
-
-static const struct product column_tiles[] = {
-	{ RKACCEL_I8, 16, 64, 64, 256 }, { RKACCEL_F16, 16, 64, 48, 192 },
-};
-
 /* Long enough for the cores to overlap. The first is too narrow for column tiles. */
-static const struct product shared[] = {
-	{ RKACCEL_F16, 576, 512, 16, 0 }, { RKACCEL_F16, 8, 1024, 288, 0 },
+static const struct checked_product shared[] = {
+	{ .input = RKACCEL_F16, .m = 576, .k = 512, .n = 16 },
+	{ .input = RKACCEL_F16, .m = 8, .k = 1024, .n = 288 },
 };
-
-struct attempt {
-	struct reference reference;
-	struct rkaccel_queue *queue;
-	struct rkaccel_weights *b;
-	struct rkaccel_matmul_op op;
-};
-
-static int execute(struct rkaccel_device *device, uint32_t cores, struct attempt *attempt)
-{
-	const struct reference *reference = &attempt->reference;
-	const struct rkaccel_weights_desc b = {
-		.type = reference->desc.input_type,
-		.k = reference->desc.input_channels,
-		.n = reference->desc.output_channels,
-		.data = reference->desc.weights,
-	};
-	struct rkaccel_matmul_op *op = &attempt->op;
-	int err = rkaccel_queue_create(device, cores, RKACCEL_PRIORITY_NORMAL, &attempt->queue) ?:
-		  rkaccel_weights_create(device, &b, &attempt->b) ?:
-		  rkaccel_buffer_create(device, reference->input_bytes, &op->a.buffer) ?:
-		  rkaccel_buffer_create(device, op->m * op->c.pitch, &op->c.buffer);
-
-	if (err)
-		return err;
-	op->b = attempt->b;
-	memcpy(rkaccel_buffer_data(op->a.buffer), reference->input, reference->input_bytes);
-	memset(rkaccel_buffer_data(op->c.buffer), UNWRITTEN, op->m * op->c.pitch);
-	return rkaccel_matmul_submit(attempt->queue, op, 1) ?: rkaccel_buffer_wait(op->c.buffer);
-}
-
-static struct phrase explain_failure(struct rkaccel_queue *queue)
-{
-	struct phrase error = phrase("%s", rkaccel_last_error());
-	struct rkaccel_queue_status status;
-
-	if (queue && !rkaccel_queue_get_status(queue, &status) && status.failures)
-		return phrase("%s", rkaccel_reason_text(status.reason));
-	return error;
-}
-
-static struct phrase judge(const struct attempt *attempt)
-{
-	const struct rkaccel_matrix *c = &attempt->op.c;
-	const unsigned char *row = rkaccel_buffer_data(c->buffer);
-	struct reference_verdict verdict;
-	int err = reference_check(&attempt->reference, row + c->offset, c->pitch,
-				  REFERENCE_EVERY_ELEMENT, &verdict);
-
-	if (err)
-		return err == -EDOM ? phrase("a wrong answer: %s", verdict.detail) :
-				      phrase("out of memory");
-	for (uint32_t y = 0; y < attempt->op.m; y++, row += c->pitch)
-		for (size_t x = 0; x < c->offset; x++)
-			if (row[x] != UNWRITTEN || row[c->pitch - 1 - x] != UNWRITTEN)
-				return phrase("a write outside row %u of the result", y);
-	return (struct phrase){ "" };
-}
-
-/* Returns what went wrong. */
-static struct phrase try_product(struct rkaccel_device *device, uint32_t cores,
-				 const struct product *product)
-{
-	enum rkaccel_type output = product->input == RKACCEL_I8 ? RKACCEL_I32 : RKACCEL_F32;
-	struct attempt attempt = {
-		.op.m = product->m,
-		.op.c_type = output,
-		.op.c.offset = product->margin,
-		.op.c.pitch = product->n * rkaccel_type_size(output) + 2UL * product->margin,
-	};
-	struct phrase error;
-
-	if (reference_init_matmul(&attempt.reference, product->input, output, product->m,
-				  product->k, product->n, SEED))
-		error = phrase("out of memory");
-	else if (execute(device, cores, &attempt))
-		error = explain_failure(attempt.queue);
-	else
-		error = judge(&attempt);
-
-	rkaccel_queue_destroy(attempt.queue);
-	rkaccel_buffer_destroy(attempt.op.a.buffer);
-	rkaccel_buffer_destroy(attempt.op.c.buffer);
-	rkaccel_weights_destroy(attempt.b);
-	reference_free(&attempt.reference);
-	return error;
-}
-
-static struct phrase try_products(struct rkaccel_device *device, uint32_t cores,
-				  const struct product *products, size_t count)
-{
-	struct phrase error = { "" };
-
-	for (size_t i = 0; i < count && !*error.text; i++)
-		error = try_product(device, cores, &products[i]);
-	return error;
-}
 
 /* All at once, since the remedy for one core depends on the others. */
 static void try_cores(struct examination *exam)
@@ -141,7 +25,8 @@ static void try_cores(struct examination *exam)
 		struct phrase *error = &exam->core_errors[core];
 
 		if (info.core_mask >> core & 1)
-			*error = try_products(exam->device, 1U << core, plain, COUNT(plain));
+			*error = checked_try(exam->device, 1U << core, checked_plain,
+					     COUNT(checked_plain));
 		else
 			*error = phrase("the driver has taken it out of service");
 		if (!*error->text) {
@@ -223,8 +108,8 @@ void check_column_tiles(struct examination *exam, struct finding *finding)
 	}
 	for_each_core(core, exam->right_cores)
 		if (!*error.text)
-			error = try_products(exam->device, 1U << core, column_tiles,
-					     COUNT(column_tiles));
+			error = checked_try(exam->device, 1U << core, checked_column_tiles,
+					    COUNT(checked_column_tiles));
 	exam->column_tiles_work = !*error.text;
 	if (exam->column_tiles_work)
 		conclude(finding, VERDICT_OK, "%s works", what);
@@ -257,8 +142,8 @@ void check_split_cores(struct examination *exam, struct finding *finding)
 
 	for_each_core(core, cores)
 		before[core] = jobs_done(exam->device, core);
-	error = try_products(exam->device, cores, shared,
-			     exam->column_tiles_work ? COUNT(shared) : 1);
+	error = checked_try(exam->device, cores, shared,
+			    exam->column_tiles_work ? COUNT(shared) : 1);
 	for_each_core(core, cores)
 		if (jobs_done(exam->device, core) == before[core])
 			idle |= 1U << core;
