@@ -18,6 +18,7 @@ static const struct command {
 	{ "trace", "explain a kernel log; record, decode or replay jobs", trace_command },
 	{ "top", "watch the load, the temperature and the processes", top_command },
 	{ "bench", "time the NPU and its driver", bench_command },
+	{ "qualify", "try the driver's experiments on this board", qualify_command },
 	{ 0 },
 };
 

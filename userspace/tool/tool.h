@@ -19,6 +19,7 @@ enum status conv_command(int argc, char **argv);
 enum status overlay_command(int argc, char **argv);
 enum status top_command(int argc, char **argv);
 enum status bench_command(int argc, char **argv);
+enum status qualify_command(int argc, char **argv);
 enum status doctor_command(int argc, char **argv);
 enum status trace_command(int argc, char **argv);
 

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "../overlay/pool.h"
+#include "qualify.h"
+
+#define PATH	MODULE "/parameters/%s"
+
+#define for_each_parameter(i) \
+	for (enum parameter (i) = NO_PARAMETER + 1; (i) < PARAMETERS; (i)++)
+
+static const struct {
+	const char *name;
+	const char *usual;
+	const char *safest;
+} parameters[PARAMETERS] = {
+	[CHAIN_TASKS] = { "chain_tasks", USUAL_CHAIN, "1" },
+	[COLUMN_TILES] = { "column_tiles", "1", "0" },
+	[SPLIT_CORES] = { "split_cores", "1", "0" },
+	[CHAIN_INTEGER] = { "chain_integer", "0", "0" },
+	[WIDE_A_PITCH] = { "wide_a_pitch", "0", "0" },
+	[ISOLATION] = { "isolation", "none", "none" },
+	[SNAPSHOT_ALL_BLOCKS] = { "snapshot_all_blocks", "0", "0" },
+	[MAX_MHZ] = { "max_mhz", "600", "200" },
+};
+
+const char *parameter_name(enum parameter parameter)
+{
+	return parameters[parameter].name;
+}
+
+bool has_parameter(enum parameter parameter)
+{
+	return exists(PATH, parameters[parameter].name);
+}
+
+struct settings default_settings(void)
+{
+	struct settings settings = { 0 };
+
+	for_each_parameter(i)
+		settings.value[i] = parameters[i].usual;
+	return settings;
+}
+
+struct settings safest_settings(void)
+{
+	struct settings settings = { 0 };
+
+	for_each_parameter(i)
+		settings.value[i] = parameters[i].safest;
+	return settings;
+}
+
+struct settings current_settings(void)
+{
+	struct settings settings = { 0 };
+
+	for_each_parameter(i) {
+		struct phrase value = first_line(PATH, parameters[i].name);
+
+		if (*value.text)
+			settings.value[i] = pool_format("%s", value.text);
+	}
+	return settings;
+}
+
+static bool put_parameter(enum parameter parameter, const char *value)
+{
+	FILE *file = fopen(phrase(PATH, parameters[parameter].name).text, "we");
+
+	if (!file)
+		return false;
+	fputs(value, file);
+	return !fclose(file);
+}
+
+/* Sets all that it can. */
+struct phrase put_settings(const struct settings *settings)
+{
+	struct phrase error = { "" };
+
+	for_each_parameter(i)
+		if (settings->value[i] && has_parameter(i) && !put_parameter(i, settings->value[i]))
+			error = phrase("cannot set %s=%s: %s", parameters[i].name,
+				       settings->value[i], strerror(errno));
+	return error;
+}
+
+struct phrase format_settings(const struct settings *settings)
+{
+	struct phrase text = { "" };
+
+	for_each_parameter(i)
+		if (settings->value[i])
+			append(&text, " ", "%s=%s", parameters[i].name, settings->value[i]);
+	return text;
+}
+
+struct settings parse_settings(const char *text)
+{
+	struct strings words = strings_split(text, " \t\n");
+	struct settings settings = { 0 };
+
+	for_each_string(word, &words)
+		for_each_parameter(i)
+			if (has_prefix(word, phrase("%s=", parameters[i].name).text))
+				settings.value[i] = strchr(word, '=') + 1;
+	return settings;
+}

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: MIT
+#include <string.h>
+
+#include "qualify.h"
+
+#define CORE(number) { \
+	.name = "core" #number, .summary = "known answers on core " #number, \
+	.kind = STEP_CORE, .run = probe_core, .core = (number) }
+
+#define LONG_CHAIN(tasks, after) { \
+	.name = "chain_" #tasks, .summary = #tasks " fp16 tasks behind one commit", \
+	.kind = STEP_EXPERIMENT, .run = probe_chain, .needs = (after), \
+	.parameter = CHAIN_TASKS, .value = #tasks }
+
+#define NEXT_JOB(level, after) { \
+	.name = "next_job_" #level, \
+	.summary = "the job after one that ends in weight reuse, with isolation=" #level, \
+	.kind = STEP_EVIDENCE, .run = probe_next_job, .needs = (after), \
+	.parameter = ISOLATION, .value = #level }
+
+#define CLOCK(mhz, ...) { \
+	.name = "clock_" #mhz, .summary = "a load at " #mhz " MHz", .run = probe_clock, \
+	.parameter = MAX_MHZ, .value = #mhz, __VA_ARGS__ }
+#define USUAL_CLOCK(mhz, below) \
+	CLOCK(mhz, .kind = STEP_DEFAULT, .needs = "clock_" #below, .fallback = #below)
+#define HIGH_CLOCK(mhz, below) \
+	CLOCK(mhz, .kind = STEP_EXPERIMENT, .needs = "clock_" #below, .risky = true)
+
+/* Of two experiments that pass with the same parameter, "apply" takes the later. */
+const struct step steps[] = {
+	CORE(0),
+	CORE(1),
+	CORE(2),
+	{ .name = "chain_64", .summary = "64 fp16 tasks behind one commit",
+	  .kind = STEP_DEFAULT, .run = probe_chain,
+	  .parameter = CHAIN_TASKS, .value = "64", .fallback = "1" },
+	{ .name = "column_tiles", .summary = "writing part of each row of C",
+	  .kind = STEP_DEFAULT, .run = probe_column_tiles,
+	  .parameter = COLUMN_TILES, .value = "1", .fallback = "0" },
+	{ .name = "split_cores", .summary = "one product on all cores at once",
+	  .kind = STEP_DEFAULT, .run = probe_split_cores,
+	  .parameter = SPLIT_CORES, .value = "1", .fallback = "0" },
+	{ .name = "chain_integer", .summary = "64 int8 tasks behind one commit",
+	  .kind = STEP_EXPERIMENT, .run = probe_chain, .needs = "chain_64",
+	  .parameter = CHAIN_INTEGER, .value = "1" },
+	{ .name = "wide_a_pitch", .summary = "reading part of each row of A",
+	  .kind = STEP_EXPERIMENT, .run = probe_wide_a_pitch,
+	  .parameter = WIDE_A_PITCH, .value = "1" },
+	LONG_CHAIN(128, "chain_64"),
+	LONG_CHAIN(256, "chain_128"),
+	{ .name = "weight_reuse", .summary = "a task that reuses the last one's weights",
+	  .kind = STEP_EVIDENCE, .run = probe_weight_reuse, .needs = "chain_64" },
+	{ .name = "data_reuse", .summary = "a task that reuses the last one's input",
+	  .kind = STEP_EVIDENCE, .run = probe_data_reuse, .needs = "chain_64" },
+	{ .name = "first_after_reset", .summary = "whether the first job after a reset runs",
+	  .kind = STEP_EVIDENCE, .run = probe_first_after_reset,
+	  .parameter = ISOLATION, .value = "reset" },
+	{ .name = "isolation_reset", .summary = "resetting a core between clients",
+	  .kind = STEP_EXPERIMENT, .run = probe_isolation,
+	  .parameter = ISOLATION, .value = "reset" },
+	{ .name = "isolation_pointers", .summary = "clearing a core's pointers between clients",
+	  .kind = STEP_EXPERIMENT, .run = probe_isolation,
+	  .parameter = ISOLATION, .value = "pointers" },
+	NEXT_JOB(none, "weight_reuse"),
+	NEXT_JOB(pointers, "weight_reuse"),
+	NEXT_JOB(reset, "weight_reuse"),
+	CLOCK(300, .kind = STEP_DEFAULT, .fallback = "200"),
+	USUAL_CLOCK(400, 300),
+	USUAL_CLOCK(500, 400),
+	USUAL_CLOCK(600, 500),
+	{ .name = "snapshot_all_blocks", .summary = "reading the DPU, the PPU and their RDMAs",
+	  .kind = STEP_EXPERIMENT, .run = probe_snapshot, .risky = true,
+	  .parameter = SNAPSHOT_ALL_BLOCKS, .value = "1" },
+	{ .name = "tight_banks", .summary = "weights without a spare bank",
+	  .kind = STEP_EVIDENCE, .run = probe_tight_banks, .risky = true },
+	HIGH_CLOCK(700, 600),
+	HIGH_CLOCK(800, 700),
+	HIGH_CLOCK(900, 800),
+	HIGH_CLOCK(1000, 900),
+	{ .name = "benchmark", .summary = "rkaccel bench, with the settings that passed",
+	  .kind = STEP_EVIDENCE, .run = probe_benchmark },
+	{ 0 },
+};
+
+const struct step *find_step(const char *name)
+{
+	for_each_step(step)
+		if (!strcmp(step->name, name))
+			return step;
+	return NULL;
+}
