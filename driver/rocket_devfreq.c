@@ -15,7 +15,13 @@
 #define BASE_MHZ	200
 /* Two boards have run this. */
 #define PROVEN_MHZ	600
+/* The firmware takes multiples of a step, up to this. */
 #define FIRMWARE_MHZ	1000
+#define STEP_MHZ	100
+/* Rockchip's voltages are flat up to a knee, and rise with each step beyond. */
+#define KNEE_MHZ	700
+#define KNEE_UV		700000
+#define UV_PER_MHZ	500
 
 /* The kernel's lock on this module's parameters protects these two. */
 static unsigned int max_mhz = PROVEN_MHZ;
@@ -63,6 +69,9 @@ static int rocket_devfreq_get_dev_status(struct device *dev, struct devfreq_dev_
 
 static struct devfreq_dev_profile profile = {
 	.initial_freq = BASE_MHZ * HZ_PER_MHZ,
+	/* Only a poll asks a governor that has just been chosen. */
+	.polling_ms = MSEC_PER_SEC,
+	.timer = DEVFREQ_TIMER_DELAYED,
 	.target = rocket_devfreq_target,
 	.get_cur_freq = rocket_devfreq_get_cur_freq,
 	.get_dev_status = rocket_devfreq_get_dev_status,
@@ -73,6 +82,30 @@ static int config_clock(struct device *dev, struct opp_table *table, struct dev_
 			void *data, bool scaling_down)
 {
 	return rocket_clock_program(npu_of(dev), dev_pm_opp_get_freq(opp));
+}
+
+/* A bad point is better found now than under load. */
+static int check_points(struct device *dev, unsigned long *top_hz)
+{
+	for (unsigned long hz = 0;; hz++) {
+		struct dev_pm_opp *opp = dev_pm_opp_find_freq_ceil(dev, &hz);
+		unsigned long mhz = hz / HZ_PER_MHZ, microvolts;
+
+		if (IS_ERR(opp))
+			return 0;
+		microvolts = dev_pm_opp_get_voltage(opp);
+		dev_pm_opp_put(opp);
+
+		if (hz % (STEP_MHZ * HZ_PER_MHZ) || mhz > FIRMWARE_MHZ) {
+			dev_warn(dev, "the firmware has no rate of %lu Hz\n", hz);
+			return -EINVAL;
+		}
+		if (microvolts < KNEE_UV + (max(mhz, KNEE_MHZ) - KNEE_MHZ) * UV_PER_MHZ) {
+			dev_warn(dev, "%lu uV is too little for %lu MHz\n", microvolts, mhz);
+			return -EINVAL;
+		}
+		*top_hz = hz;
+	}
 }
 
 static int read_table(struct device *dev, unsigned long *top_hz)
@@ -91,12 +124,6 @@ static int read_table(struct device *dev, unsigned long *top_hz)
 	if (ret)
 		return ret;
 
-	*top_hz = ULONG_MAX;
-	opp = dev_pm_opp_find_freq_floor(dev, top_hz);
-	if (IS_ERR(opp))
-		return PTR_ERR(opp);
-	dev_pm_opp_put(opp);
-
 	opp = dev_pm_opp_find_freq_ceil(dev, &lowest_hz);
 	if (IS_ERR(opp))
 		return PTR_ERR(opp);
@@ -108,7 +135,7 @@ static int read_table(struct device *dev, unsigned long *top_hz)
 		return -EINVAL;
 	}
 
-	return 0;
+	return check_points(dev, top_hz);
 }
 
 static int apply_ceiling(void)
@@ -152,7 +179,7 @@ static int start(struct rocket_core *core, unsigned long top_hz)
 /* The NPU works without any of this, so a failure only leaves the clock at its base. */
 void rocket_devfreq_init(struct rocket_core *core)
 {
-	unsigned long top_hz;
+	unsigned long top_hz = 0;
 	int ret;
 
 	if (core->index || !device_property_present(core->dev, "operating-points-v2"))
