@@ -20,6 +20,7 @@ readonly BINDINGS=Documentation/devicetree/bindings
 readonly NPU_BINDINGS=(
 	npu/rockchip,rk3588-rknn-core.yaml iommu/rockchip,iommu.yaml
 	power/rockchip,power-controller.yaml regulator/fcs,fan53555.yaml regulator/regulator.yaml
+	opp/opp-v2.yaml opp/opp-v2-base.yaml thermal/thermal-zones.yaml
 )
 mapfile -t boards < <(settings_in ../../dts/boards | cut -f1)
 

@@ -66,6 +66,41 @@ test_options_add_up_and_go_one_by_one() {
 	same "$before" "$(snapshot)"
 }
 
+test_opp_fast_comes_after_opp_and_goes_with_it() {
+	local before
+
+	armbian "$FDTFILE"
+	before=$(snapshot)
+	exits 0 "'opp' comes too" overlay install --with opp-fast
+	same "$OURS $OPP $OPP-fast" "$(env_overlays | xargs basename -s .dtbo | xargs)"
+	env_boots okay
+	has_rates 9
+	same '["board","opp"]' "$(query .installed remove opp-fast)"
+	env_boots okay
+	has_rates 5
+	overlay install --with opp-fast --with dma32
+	exits 0 "'opp-fast' goes too" overlay remove opp
+	same "$OURS $DMA32" "$(env_overlays | xargs basename -s .dtbo | xargs)"
+	overlay remove
+	same "$before" "$(snapshot)"
+}
+
+test_every_board_takes_every_option() {
+	local board
+
+	for board in $(settings_in ../../dts/boards | cut -f1); do
+		armbian "fdtfile=rockchip/$board.dtb\n"
+		with_npu_off "$dtbs/$board.dtb" "boot/dtb/rockchip/$board.dtb"
+		overlay install --with opp
+		env_boots okay "boot/dtb/rockchip/$board.dtb"
+		has_rates 5
+		overlay install --with opp-fast --with dma32
+		env_boots disabled "boot/dtb/rockchip/$board.dtb"
+		has_rates 9
+		overlay remove
+	done
+}
+
 test_an_option_that_is_no_longer_shipped_stays() {
 	local overlay_directory=$PWD/ours
 

@@ -205,3 +205,17 @@ test_u_boots_efi_is_not_edk2() {
 	put sys/devices/virtual/dmi/id/bios_vendor 'U-Boot\n'
 	refuses 'found no armbianEnv.txt'
 }
+
+# By its file's name opp-fast may sort first.
+test_the_rates_outlast_u_boot_update() {
+	debian
+	overlay install --with opp-fast
+	conf_boots okay
+	has_rates 9
+	u_boot_update
+	conf_boots okay
+	has_rates 9
+	overlay remove opp-fast
+	conf_boots okay
+	has_rates 5
+}

@@ -3,7 +3,7 @@
 # Roots to install into, and what a boot loader would make of them.
 
 BOARD=rk3588-rock-5b
-OURS=rkaccel-0-$BOARD-npu DMA32=rkaccel-1-rk3588-npu-dma32
+OURS=rkaccel-0-$BOARD-npu DMA32=rkaccel-1-rk3588-npu-dma32 OPP=rkaccel-1-rk3588-npu-opp
 ENV=boot/armbianEnv.txt CONF=boot/extlinux/extlinux.conf
 TREE=boot/dtb/rockchip/$BOARD.dtb MANIFEST=var/lib/rkaccel-overlay/manifest.json
 FDTFILE="fdtfile=rockchip/$BOARD.dtb\n"
@@ -165,6 +165,15 @@ boots() {
 			"${CORE_NODES[core]}" npu-supply "${CORE_NODES[core]}" sram-supply \
 			"${MMU_NODES[core]}" status "$NPU_DOMAIN" domain-supply | xargs)"
 	done
+}
+
+# has_rates COUNT: in core 0's table, in the tree that boots has merged.
+has_rates() {
+	local merged=$work/merged.dtb
+
+	same "$(fdtget "$merged" /opp-table-npu phandle) $1" \
+		"$(fdtget "$merged" "${CORE_NODES[0]}" operating-points-v2) $(
+			fdtget -l "$merged" /opp-table-npu | wc -l)"
 }
 
 # The files that U-Boot would take from the last user_overlays line: only a space parts words.

@@ -100,6 +100,21 @@ static enum status choose_options(struct installer *installer, struct overlay **
 	return status;
 }
 
+static void choose_bases(struct installer *installer, struct overlay **wanted)
+{
+	struct strings names = catalogue_options(*wanted);
+
+	for (const struct overlay *base = installer->catalogue; base; base = base->next) {
+		for_each_string(name, &names) {
+			if (!overlay_extends(name, base->name) || catalogue_find(*wanted, base->name))
+				continue;
+			catalogue_insert(wanted, base);
+			boot_note(&installer->boot, pool_format("'%s' comes too, since '%s' needs it",
+								base->name, name));
+		}
+	}
+}
+
 static const struct overlay *board_overlay(const struct overlay *list, const void *tree)
 {
 	while (list && (overlay_is_optional(list) || !overlay_suits(list, tree)))
@@ -180,6 +195,7 @@ enum status overlay_install(struct installer *installer)
 
 	if (status)
 		return status;
+	choose_bases(installer, &wanted);
 	choose_board(installer, &wanted);
 	if (!wanted && !installer->installed && usable_entries_are_ready(boot)) {
 		installer->summary = "No overlay is needed: the NPU is enabled already.";
@@ -199,6 +215,21 @@ enum status overlay_install(struct installer *installer)
 	installer->summary = installer->changes.first ? "Installed. Reboot for it to take effect." :
 							"Installed already; nothing to change.";
 	return STATUS_OK;
+}
+
+static void add_extensions(struct installer *installer, const struct strings *known)
+{
+	struct strings *names = &installer->names;
+
+	for_each_string(name, known) {
+		for (size_t i = 0; i < names->count && !strings_have(names, name); i++) {
+			if (!overlay_extends(name, names->item[i]))
+				continue;
+			boot_note(&installer->boot, pool_format("'%s' goes too, since it needs '%s'",
+								name, names->item[i]));
+			strings_add(names, name);
+		}
+	}
 }
 
 enum status overlay_remove(struct installer *installer)
@@ -222,6 +253,7 @@ enum status overlay_remove(struct installer *installer)
 	overlay_find_installed(installer);
 
 	known = overlay_names_on_record(installer);
+	add_extensions(installer, &known);
 	for_each_string(name, &installer->names) {
 		if (strings_have(&known, name))
 			any = true;

@@ -61,6 +61,11 @@ bool overlay_is_optional(const struct overlay *overlay)
 	return has_prefix(overlay->stem, OUR_OPTION_PREFIX);
 }
 
+bool overlay_extends(const char *name, const char *base)
+{
+	return has_prefix(name, pool_format("%s-", base));
+}
+
 const char *overlay_title(const struct overlay *overlay)
 {
 	const void *fdt = overlay->blob.data;

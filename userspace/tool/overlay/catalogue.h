@@ -25,6 +25,8 @@ enum status catalogue_read(const char *directory, struct overlay **catalogue);
 /* The user's name for the installed copy at @path. */
 const char *overlay_name(const char *path);
 bool overlay_is_optional(const struct overlay *overlay);
+/* Whether the option @name is of no use without @base, as opp-fast is without opp. */
+bool overlay_extends(const char *name, const char *base);
 /* From its metadata node, or "". */
 const char *overlay_title(const struct overlay *overlay);
 /* Whether its compatible admits the flattened @tree, which libfdt itself never checks. */
