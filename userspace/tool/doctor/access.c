@@ -19,7 +19,6 @@
 #define UDEV_RULE	"SUBSYSTEM==\"accel\", KERNEL==\"accel*\", " \
 			"GROUP=\"" GROUP "\", MODE=\"0660\""
 #define UDEV_FILES	"/{etc,run,usr/local/lib,usr/lib,lib}/udev/rules.d/*.rules"
-#define HZ_PER_MHZ	1000000
 
 struct membership {
 	struct phrase group;	/* "" if there is no such group */
@@ -205,11 +204,11 @@ void check_mode(struct examination *exam, struct finding *finding)
 		advise(finding, "See: " SHOW_LOG);
 	} else {
 		exam->features = info.features;
-		conclude(finding, VERDICT_OK, "%s, buffers %s, %llu MHz, hardware %#x",
+		conclude(finding, VERDICT_OK, "%s, buffers %s, hardware %#x",
 			 info.features & DRM_ROCKET_FEATURE_OWN_TABLES ?
 				"own page tables below 4 GiB" : "the kernel's page tables",
 			 info.features & DRM_ROCKET_FEATURE_DMA32 ? "below 4 GiB" : "anywhere",
-			 info.clock_hz / HZ_PER_MHZ, info.hw_version);
+			 info.hw_version);
 	}
 	if (fd >= 0)
 		close(fd);

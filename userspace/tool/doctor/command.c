@@ -25,6 +25,7 @@ static const struct check {
 	{ "node", check_node, FACT_CORES | FACT_DRIVER, 0 },
 	{ "access", check_access, FACT_NODE, 0 },
 	{ "mode", check_mode, FACT_OPEN, 0 },
+	{ "clock", check_clock, FACT_OPEN, 0 },
 	{ "core0", check_core, FACT_OPEN | FACT_POWER, 0 },
 	{ "core1", check_core, FACT_OPEN | FACT_POWER, 1 },
 	{ "core2", check_core, FACT_OPEN | FACT_POWER, 2 },

@@ -21,7 +21,7 @@
 		if (!((mask) >> (core) & 1)) {} else
 
 enum verdict {
-	VERDICT_OK,
+	VERDICT_OK,		/* may still come with advice, for more speed */
 	VERDICT_SKIPPED,
 	VERDICT_WARNING,	/* the NPU works, for now or for this user */
 	VERDICT_FAILED,
@@ -72,6 +72,7 @@ check_function check_driver, check_module_file;
 check_function check_rail, check_binding;
 check_function check_node, check_access, check_mode;
 check_function check_core, check_column_tiles, check_split_cores;
+check_function check_clock;
 
 #define conclude(finding, result, ...) \
 	((finding)->verdict = (result), (void)((finding)->detail = phrase(__VA_ARGS__)))

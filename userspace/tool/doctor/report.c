@@ -53,7 +53,8 @@ static void print_remedy(const char *heading, const struct finding *finding)
 	if (*finding->advice.text)
 		puts(printable(finding->advice.text).text);
 	if (*finding->fix.text)
-		printf("Fix: %s\n", printable(finding->fix.text).text);
+		printf("%s: %s\n", finding->verdict == VERDICT_OK ? "Command" : "Fix",
+		       printable(finding->fix.text).text);
 }
 
 static void print_text(const struct examination *exam, const struct finding *findings, size_t count,
@@ -76,6 +77,9 @@ static void print_text(const struct examination *exam, const struct finding *fin
 	for (size_t i = 0; i < count; i++)
 		if (findings[i].verdict == VERDICT_WARNING)
 			print_remedy("Warning", &findings[i]);
+	for (size_t i = 0; i < count; i++)
+		if (findings[i].verdict == VERDICT_OK && *findings[i].advice.text)
+			print_remedy("Advice", &findings[i]);
 	puts("\nThe NPU works.");
 }
 

@@ -97,6 +97,9 @@ void show_prometheus(const struct sample *sample)
 	}
 	printf(PREFIX "%s %" PRIu64 "\n", declare("clock_hertz", "gauge", "Rate of the cores"),
 	       sample->clock_hz);
+	printf(PREFIX "%s %" PRIu64 "\n",
+	       declare("max_clock_hertz", "gauge", "Rate that a job would get"),
+	       sample->max_clock_hz);
 	show_cores(sample->cores);
 	show_processes(sample->processes.items, sample->processes.count);
 }

@@ -62,6 +62,7 @@ static int read_cores(int device, const struct sample *before, struct sample *sa
 		return 0;
 
 	sample->clock_hz = info.clock_hz;
+	sample->max_clock_hz = info.max_clock_hz ?: info.clock_hz;
 	for (uint32_t i = 0; i < DRM_ROCKET_MAX_CORES && !err; i++) {
 		struct core *core = &sample->cores[i];
 

@@ -58,6 +58,8 @@ void show_text(const struct sample *sample, unsigned int rows)
 	printf("RK3588 NPU");
 	if (!sample->mainline)
 		printf("   clock %.0f MHz", (double)sample->clock_hz / HZ_PER_MHZ);
+	if (sample->max_clock_hz > sample->clock_hz)
+		printf(" (%.0f under load)", (double)sample->max_clock_hz / HZ_PER_MHZ);
 	if (isnan(sample->celsius))
 		puts("   no temperature sensor\n");
 	else
@@ -116,6 +118,7 @@ void show_json(const struct sample *sample)
 			       sample->mainline ? json_object_new_string(MAINLINE_NOTE) : NULL);
 	put_count(report, "interval_ns", sample->interval);
 	put_unless_mainline(sample, report, "clock_hz", sample->clock_hz);
+	put_unless_mainline(sample, report, "max_clock_hz", sample->max_clock_hz);
 	put_figure(report, "temperature_celsius", sample->celsius);
 	json_object_object_add(report, "cores", sample->mainline ? NULL : cores_as_json(sample));
 	json_object_object_add(report, "all_processes",

@@ -37,6 +37,7 @@ struct sample {
 	uint64_t interval;
 	bool mainline;		/* then only the temperature and the processes' names are known */
 	uint64_t clock_hz;
+	uint64_t max_clock_hz;	/* what a job would get */
 	double celsius;		/* NaN without a sensor */
 	struct core cores[DRM_ROCKET_MAX_CORES];
 	struct list clients;

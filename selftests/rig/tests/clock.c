@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* devfreq, the idle delay and cooling. It needs opp-fast too, --thermal, and governor_userspace. */
+#include <glob.h>
+
+#include "clock.h"
+
+#define DELAY		"power/autosuspend_delay_ms"
+#define DELAY_MS	50
+#define LONG_DELAY_MS	700
+/* The idle check's period, and a few ticks. */
+#define LATE_MS		40
+#define BUSY_MS		400
+#define TRIP		85000
+#define COOL		25000
+/* Time for devfreq's poll, and for the zone's to pass through every state of cooling. */
+#define SETTLE_MS	1500
+
+FIXTURE(clock) {
+	int fd;
+	struct job *job;
+};
+
+static void set_delays(unsigned int milliseconds)
+{
+	for_each_core(core, ALL_CORES)
+		REQUIRE(write_number(core_directory(core), DELAY, milliseconds));
+}
+
+static void heat_to(unsigned int millidegrees)
+{
+	model_set("temperature=%u", millidegrees);
+	sleep_ms(SETTLE_MS);
+}
+
+static void restore_clock(void)
+{
+	restore_board();
+	set_delays(DELAY_MS);
+	set_parameter("max_mhz", PROVEN_MHZ);
+	REQUIRE(request_mhz("min_freq", NO_LIMIT) && request_mhz("max_freq", NO_LIMIT));
+	REQUIRE(file_write(DEVFREQ, "governor", "simple_ondemand"));
+	heat_to(COOL);
+}
+
+FIXTURE_SETUP(clock)
+{
+	restore_clock();
+	OPEN_OUR_DRIVER(self->fd);
+	self->job = job_create(self->fd);
+}
+
+FIXTURE_TEARDOWN(clock)
+{
+	restore_clock();
+}
+
+static const char *rail_microvolts(void)
+{
+	glob_t found;
+	const char *text;
+
+	REQUIRE(!glob("/sys/bus/i2c/devices/?-0042/regulator/*", 0, NULL, &found));
+	text = file_text(found.gl_pathv[0], "microvolts");
+	globfree(&found);
+	return text;
+}
+
+#define EXPECT_NOW(mhz) do { \
+	EXPECT_EQ((mhz) * MHZ, accel_info(self->fd).clock_hz); \
+	EXPECT_EQ((mhz) * MHZ, read_number(DEVFREQ, "cur_freq")); \
+} while (0)
+
+/* The driver announces the rate, and the model sees it. Limits reach devfreq through a worker. */
+#define EXPECT_JOBS_AT(mhz) do { \
+	sleep_ms(1); \
+	EXPECT_EQ((mhz) * MHZ, accel_info(self->fd).max_clock_hz); \
+	EXPECT_EQ(mhz, mhz_of(self->job, 0)); \
+} while (0)
+
+TEST_F(clock, the_first_job_on_any_core_runs_at_600_mhz_and_800_mv)
+{
+	for_each_core(core, ALL_CORES) {
+		ASSERT_TRUE(cores_fall_asleep());
+		EXPECT_EQ(PROVEN_MHZ, mhz_of(self->job, queue_create(self->fd, 1U << core)));
+		EXPECT_NOW(PROVEN_MHZ);
+		EXPECT_STREQ("800000", rail_microvolts());
+		EXPECT_EQ(0, suspended_cores());
+	}
+}
+
+TEST_F(clock, a_job_takes_a_third_of_the_time)
+{
+	struct job *slow = job_create_slow(self->fd, BUSY_MS);
+	int64_t start, elapsed[2];
+
+	for (int capped = 0; capped < 2; capped++) {
+		ASSERT_TRUE(request_mhz("max_freq", capped ? BASE_MHZ : NO_LIMIT));
+		start = now_ns();
+		ASSERT_TRUE(job_passes(slow, 0));
+		elapsed[capped] = now_ns() - start;
+	}
+	EXPECT_BETWEEN(28, 10 * elapsed[1] / elapsed[0], 30);
+}
+
+TEST_F(clock, idle_returns_to_200_mhz_and_powers_down_after_the_delay)
+{
+	static const unsigned int delays[] = { DELAY_MS, LONG_DELAY_MS };
+
+	for (size_t i = 0; i < ARRAY_SIZE(delays); i++) {
+		set_delays(delays[i]);
+		EXPECT_JOBS_AT(PROVEN_MHZ);
+		sleep_ms(delays[i] - 10);
+		EXPECT_NOW(PROVEN_MHZ);
+		EXPECT_EQ(0, suspended_cores());
+		sleep_ms(LATE_MS);
+		EXPECT_NOW(BASE_MHZ);
+		EXPECT_EQ(ALL_CORES, suspended_cores());
+	}
+}
+
+TEST_F(clock, one_busy_core_keeps_the_rate)
+{
+	int fence = occupy_core(self->job, 2, BUSY_MS);
+
+	sleep_ms(BUSY_MS - LATE_MS);
+	EXPECT_NOW(PROVEN_MHZ);
+	EXPECT_EQ(0, outcome(fence));
+}
+
+TEST_F(clock, requests_while_idle_are_only_recorded)
+{
+	ASSERT_TRUE(cores_fall_asleep());
+	clear_counters();
+	ASSERT_TRUE(request_mhz("max_freq", 400));
+	ASSERT_TRUE(request_mhz("min_freq", 400));
+	sleep_ms(LATE_MS);
+	EXPECT_NOW(BASE_MHZ);
+	EXPECT_EQ(0, counter("power_ups"));
+	EXPECT_JOBS_AT(400);
+	EXPECT_TRUE(cores_fall_asleep());
+	EXPECT_NOW(BASE_MHZ);
+}
+
+TEST_F(clock, max_freq_gives_each_rate)
+{
+	for (unsigned int mhz = PROVEN_MHZ; mhz >= BASE_MHZ; mhz -= 100) {
+		ASSERT_TRUE(request_mhz("max_freq", mhz + 50));
+		EXPECT_JOBS_AT(mhz);
+	}
+}
+
+TEST_F(clock, a_request_takes_effect_during_a_job)
+{
+	int fence = occupy_core(self->job, 0, BUSY_MS);
+
+	ASSERT_TRUE(request_mhz("max_freq", BASE_MHZ));
+	EXPECT_NOW(BASE_MHZ);
+	ASSERT_TRUE(request_mhz("max_freq", 500));
+	EXPECT_NOW(500);
+	EXPECT_EQ(0, outcome(fence));
+}
+
+TEST_F(clock, userspace_governor_and_min_freq)
+{
+	ASSERT_TRUE(file_write(DEVFREQ, "governor", "userspace"));
+	ASSERT_TRUE(request_mhz("userspace/set_freq", 300));
+	EXPECT_JOBS_AT(300);
+	ASSERT_TRUE(request_mhz("min_freq", 500));
+	EXPECT_JOBS_AT(500);
+	ASSERT_TRUE(request_mhz("userspace/set_freq", 1000));
+	EXPECT_JOBS_AT(PROVEN_MHZ);
+}
+
+TEST_F(clock, the_default_governor_returns_to_the_top)
+{
+	ASSERT_TRUE(file_write(DEVFREQ, "governor", "userspace"));
+	ASSERT_TRUE(request_mhz("userspace/set_freq", 300));
+	ASSERT_TRUE(file_write(DEVFREQ, "governor", "simple_ondemand"));
+	sleep_ms(SETTLE_MS);
+	EXPECT_JOBS_AT(PROVEN_MHZ);
+}
+
+TEST_F(clock, max_mhz_is_a_ceiling_over_all_else)
+{
+	EXPECT_EQ(1000 * MHZ, accel_info(self->fd).top_clock_hz);
+	ASSERT_TRUE(request_mhz("min_freq", 1000));
+	ASSERT_TRUE(request_mhz("max_freq", 1000));
+	EXPECT_JOBS_AT(PROVEN_MHZ);
+	set_parameter("max_mhz", 399);
+	EXPECT_JOBS_AT(300);
+	EXPECT_FALSE(write_number(PARAMETERS, "max_mhz", BASE_MHZ - 1));
+	EXPECT_FALSE(write_number(PARAMETERS, "max_mhz", 1001));
+	EXPECT_JOBS_AT(300);
+}
+
+TEST_F(clock, the_rail_follows_the_experimental_rates)
+{
+	for (unsigned int mhz = 1000; mhz >= PROVEN_MHZ; mhz -= 100) {
+		set_parameter("max_mhz", mhz);
+		EXPECT_JOBS_AT(mhz);
+		EXPECT_STREQ(mhz == 1000 ? "850000" : "800000", rail_microvolts());
+	}
+}
+
+TEST_F(clock, a_rail_that_does_not_answer_keeps_the_rate_down)
+{
+	set_delays(LONG_DELAY_MS);
+	EXPECT_JOBS_AT(PROVEN_MHZ);
+	model_set("rail=deaf");
+	set_parameter("max_mhz", 1000);
+	sleep_ms(1);
+	EXPECT_EQ(PROVEN_MHZ, mhz_of(self->job, 0));
+	model_set("rail=normal");
+	EXPECT_TRUE(cores_fall_asleep());
+	EXPECT_JOBS_AT(1000);
+}
+
+TEST_F(clock, heat_lowers_the_rate_and_cooling_restores_it)
+{
+	ASSERT_TRUE(request_mhz("min_freq", PROVEN_MHZ));
+	heat_to(TRIP - 1000);
+	EXPECT_JOBS_AT(PROVEN_MHZ);
+	/* The zone's governor takes a further step for as long as the temperature rises. */
+	for (unsigned int degrees = 0; degrees < 10; degrees++)
+		heat_to(TRIP + 1000 * degrees);
+	EXPECT_JOBS_AT(BASE_MHZ);
+	heat_to(TRIP - 5000);
+	EXPECT_JOBS_AT(PROVEN_MHZ);
+}
+
+TEST_F(clock, without_any_one_core_the_rate_stays_at_200_mhz)
+{
+	for_each_core(core, ALL_CORES) {
+		change_cores("unbind", 1U << core);
+		EXPECT_JOBS_AT(BASE_MHZ);
+		change_cores("bind", 1U << core);
+		EXPECT_JOBS_AT(PROVEN_MHZ);
+	}
+}
+
+TEST_F(clock, a_reset_keeps_the_rate)
+{
+	model_set("fault=hang");
+	EXPECT_EQ(-ETIME, outcome(job_start(job_create(self->fd), queue_create(self->fd, 1))));
+	EXPECT_JOBS_AT(PROVEN_MHZ);
+	EXPECT_TRUE(cores_are_well(ALL_CORES));
+}
+
+TEST_HARNESS_MAIN
