@@ -169,6 +169,8 @@ TEST_F(clock, userspace_governor_and_min_freq)
 	EXPECT_JOBS_AT(500);
 	ASSERT_TRUE(request_mhz("userspace/set_freq", 1000));
 	EXPECT_JOBS_AT(PROVEN_MHZ);
+	set_parameter("max_mhz", 450);
+	EXPECT_JOBS_AT(400);
 }
 
 TEST_F(clock, the_default_governor_returns_to_the_top)
