@@ -136,7 +136,7 @@ struct phrase checked_run(struct checked_job *job)
 	error = judge(job, rows);
 	if (*error.text || job->right_c)
 		return error;
-	job->right_c = malloc(bytes);
+	job->right_c = malloc(rkaccel_buffer_size(job->c.buffer));
 	if (!job->right_c)
 		return no_memory;
 	memcpy(job->right_c, c, bytes);

@@ -65,14 +65,14 @@ static struct json_object *step_results(const struct journal *journal)
 
 	for_each_step(step) {
 		struct json_object *record = journal_record(journal, step), *value;
-		struct json_object *object = describe_step(step);
+		struct json_object *entry = describe_step(step);
 
-		put_text(object, "status", outcome_name(journal_outcome(journal, step)));
-		put_text(object, "detail", journal_detail(journal, step));
+		put_text(entry, "status", outcome_name(journal_outcome(journal, step)));
+		put_text(entry, "detail", journal_detail(journal, step));
 		for (size_t i = 0; i < COUNT(extras); i++)
 			if (json_object_object_get_ex(record, extras[i], &value))
-				json_object_object_add(object, extras[i], json_object_get(value));
-		json_object_array_add(list, object);
+				json_object_object_add(entry, extras[i], json_object_get(value));
+		json_object_array_add(list, entry);
 	}
 	return list;
 }
