@@ -70,6 +70,8 @@ static const char *apply_setting(const char *assignment)
 
 	if (strstart(assignment, "profile=", &value))
 		return set_profile(value);
+	if (strstart(assignment, "firmware=", &value))
+		return rk3588_scmi_configure(value);
 	if (strstart(assignment, "rail=", &value))
 		return rk3588_rail_configure(value);
 	if (strstart(assignment, "temperature=", &value))

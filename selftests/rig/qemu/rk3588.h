@@ -53,6 +53,7 @@ void rk3588_i2c_init(hwaddr base, qemu_irq irq);
 void rk3588_pmu_init(void);
 void rk3588_scmi_init(void);
 void rk3588_scmi_call(void);
+const char *rk3588_scmi_configure(const char *value);
 
 /* rail.c */
 const char *rk3588_rail_configure(const char *value);

@@ -54,6 +54,16 @@ struct reply {
 };
 
 static uint32_t npu_hertz = LOWEST_HERTZ;
+static bool refuses_rates;
+
+const char *rk3588_scmi_configure(const char *value)
+{
+	if (strcmp(value, "stubborn") && strcmp(value, "normal"))
+		return "the firmware is stubborn or normal";
+
+	refuses_rates = !strcmp(value, "stubborn");
+	return NULL;
+}
 
 static int add(struct reply *reply, uint32_t word)
 {
@@ -140,7 +150,7 @@ static int clock_protocol(unsigned int message, const uint32_t *arguments, struc
 	case CLOCK_RATES:
 		return list_rates(clock, arguments[1], reply);
 	case CLOCK_RATE_SET:
-		return set_rate(clock, ldq_le_p(&arguments[2]));
+		return refuses_rates ? DENIED : set_rate(clock, ldq_le_p(&arguments[2]));
 	case CLOCK_RATE_GET:
 		return add_rate(reply, clock == NPU_CLOCK ? npu_hertz : LOWEST_HERTZ);
 	case CLOCK_CONFIG_SET:

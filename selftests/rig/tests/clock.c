@@ -34,6 +34,7 @@ static void heat_to(unsigned int millidegrees)
 
 static void restore_clock(void)
 {
+	model_set("firmware=normal");
 	restore_board();
 	set_delays(DELAY_MS);
 	set_parameter("max_mhz", PROVEN_MHZ);
@@ -86,6 +87,32 @@ TEST_F(clock, the_first_job_on_any_core_runs_at_600_mhz_and_800_mv)
 		EXPECT_STREQ("800000", rail_microvolts());
 		EXPECT_EQ(0, suspended_cores());
 	}
+}
+
+TEST_F(clock, a_refused_rise_leaves_jobs_at_200_mhz)
+{
+	ASSERT_TRUE(cores_fall_asleep());
+	model_set("firmware=stubborn");
+	EXPECT_EQ(BASE_MHZ, mhz_of(self->job, 0));
+	EXPECT_NOW(BASE_MHZ);
+	ASSERT_TRUE(cores_fall_asleep());
+
+	model_set("firmware=normal");
+	EXPECT_EQ(PROVEN_MHZ, mhz_of(self->job, 0));
+}
+
+TEST_F(clock, no_core_is_let_go_while_the_rate_cannot_come_down)
+{
+	ASSERT_EQ(PROVEN_MHZ, mhz_of(self->job, 0));
+	model_set("firmware=stubborn");
+	sleep_ms(SETTLE_MS);
+	EXPECT_NOW(PROVEN_MHZ);
+	EXPECT_EQ(0, suspended_cores());
+	EXPECT_FALSE(suspend_and_resume());
+
+	model_set("firmware=normal");
+	EXPECT_TRUE(cores_fall_asleep());
+	EXPECT_NOW(BASE_MHZ);
 }
 
 TEST_F(clock, a_job_takes_a_third_of_the_time)
