@@ -3,7 +3,7 @@
 #include "layer.h"
 #include "library-fixture.h"
 
-#define EACH(i, array)	for (size_t i = 0; i < COUNT_OF(array); i++)
+#define EACH(i, array)	for (size_t i = 0; (i) < COUNT_OF(array); (i)++)
 
 static void a_shared_input_is_staged_and_submitted_once(void **state)
 {

@@ -27,11 +27,21 @@ enum header_word { WORD_VERSION = 2, WORD_TYPE, WORD_K, WORD_N, WORD_SLICE_K, WO
 static char directory[] = "/tmp/rkaccel-weights-XXXXXX";
 static unsigned char version_1[VERSION_1_BYTES + 1];
 
+static FILE *open_file(const char *path, const char *mode)
+{
+	FILE *file = fopen(path, mode);
+
+	if (!file) {
+		perror(path);
+		abort();
+	}
+	return file;
+}
+
 static size_t read_file(const char *path, void *data, size_t size)
 {
-	FILE *file = fopen(path, "r");
+	FILE *file = open_file(path, "r");
 
-	assert_non_null(file);
 	size = fread(data, 1, size, file);
 	fclose(file);
 	return size;
@@ -56,8 +66,7 @@ static int load_bytes(const void *data, size_t size)
 	int err;
 
 	unlink(SAVED);
-	file = fopen(SAVED, "w");
-	assert_non_null(file);
+	file = open_file(SAVED, "w");
 	assert_int_equal(fwrite(data, 1, size, file), size);
 	fclose(file);
 	err = rkaccel_weights_load(device, SAVED, &weights);

@@ -91,12 +91,15 @@ static int share(const struct rkaccel_buffer *buffer, struct rkaccel_buffer *ali
 int rka_buffer_in_window(struct rkaccel_buffer *buffer, struct rkaccel_device *window,
 			 struct rkaccel_buffer **result)
 {
-	struct rkaccel_buffer *alias;
+	struct rkaccel_buffer *alias = buffer;
 	int err;
 
-	for (*result = buffer; *result; *result = (*result)->alias)
-		if ((*result)->device == window)
-			return 0;
+	while (alias->device != window && alias->alias)
+		alias = alias->alias;
+	if (alias->device == window) {
+		*result = alias;
+		return 0;
+	}
 	if (!window->extended)
 		return rka_fail(-EOPNOTSUPP,
 				"in place on mainline rocket, B must be in the first window");

@@ -296,7 +296,7 @@ int rkaccel_job_wait(struct rkaccel_job *job);
 
 /* By the cost model, which is a lower bound: boards have been up to 2.4 times slower. */
 struct rkaccel_estimate {
-	uint64_t npu_cycles;		/* with the queue's cores working together */
+	uint64_t npu_cycles;		/* on the queue's cores, each with its own bandwidth */
 	uint64_t npu_ns;		/* at max_clock_hz, or 200 MHz on mainline rocket */
 	uint64_t staged_bytes;		/* the CPU's share, as in struct rkaccel_counters */
 	uint64_t collected_bytes;

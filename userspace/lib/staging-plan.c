@@ -5,15 +5,15 @@
 
 #include "element.h"
 #include "error.h"
-#include "program/cost.h"
 #include "program/registers.h"
 #include "staging.h"
 
 /* A band's input or output. The CPU copies one band while the NPU multiplies another. */
 #define BAND_BYTES	((size_t)8 << 20)
-/* A product of this shape shows how tall a task can be. */
+/* A product of this shape shows how tall a task can be, and what larger ones cost. */
 #define PROBE_ROWS	65536U
 #define PROBE_COLUMNS	4096U
+#define PROBE_SLICES	96U
 #define NS_PER_US	1000U
 
 static bool is_scaled(const struct rkaccel_matmul_desc *desc)
@@ -218,6 +218,7 @@ int rkaccel_matmul_estimate(struct rkaccel_queue *queue, const struct rkaccel_we
 			    uint32_t m, struct rkaccel_estimate *estimate)
 {
 	struct rka_conditions conditions;
+	struct rocket_product_plan plan;
 	struct rkaccel_weights shape;
 	struct rocket_product piece;
 	double cycles;
@@ -234,10 +235,10 @@ int rkaccel_matmul_estimate(struct rkaccel_queue *queue, const struct rkaccel_we
 	piece = rka_product_shape(&shape, rka_sum_type(shape.type), (struct rkaccel_requant){ 0 },
 				  MIN(m, PROBE_ROWS), MIN(shape.padded_n, PROBE_COLUMNS),
 				  &conditions);
-	cycles = (double)rocket_product_cycles(&piece) * shape.slices * m / piece.m *
-		 shape.padded_n / piece.n;
-	cycles /= rocket_cost_useful_cores((u64)cycles, conditions.cores) *
-		  rka_weights_spread(&shape);
+	rocket_product_plan_run(&plan, &piece, MIN(shape.slices, PROBE_SLICES), conditions.cores,
+				conditions.quantum);
+	cycles = (double)rocket_product_estimate(&plan).unshared * m / piece.m * shape.padded_n /
+		 piece.n * shape.slices / plan.copies / rka_weights_spread(&shape);
 	*estimate = (struct rkaccel_estimate){
 		.npu_cycles = (u64)cycles,
 		.npu_ns = (u64)MIN(cycles * NS_PER_US / conditions.clock_mhz, (double)INT64_MAX),

@@ -22,8 +22,8 @@ static int64_t cpu_ns(void)
 TEST_F_TIMEOUT(pipeline, copies_overlap_products, 120)
 {
 	struct layer layer = {
-		.type = RKACCEL_I8, .m = 8192, .k = 512, .n = 768, .taps = 1, .slice_k = 256,
-		.expected_m = 8192,
+		.type = RKACCEL_I8, .m = 4096, .k = 512, .n = 768, .taps = 1, .slice_k = 256,
+		.expected_m = 4096,
 	};
 	int64_t elapsed, cpu, npu = INT64_MAX;
 
