@@ -103,10 +103,11 @@ static u32 task_rows(const struct rkaccel_weights *b)
 /* Every task reads its B anew, so a band is a whole number of full tasks. */
 static u32 band_rows(const struct rkaccel_matmul_desc *descs, size_t count)
 {
-	size_t input = rka_staged_row_bytes(descs->b), output = 0;
+	size_t input = rka_staged_row_bytes(descs->b);
+	size_t output = column_bytes(descs) * descs->b->padded_n;
 	size_t rows, unit;
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 1; i < count; i++)
 		output += column_bytes(&descs[i]) * descs[i].b->padded_n;
 	rows = MAX(BAND_BYTES / MAX(input, output), 1);
 	if (rows >= descs->m)

@@ -70,7 +70,7 @@ static void narrow_rows(struct rkaccel_weights *b, const struct channels *to, ch
 static int pack_rows(struct rkaccel_weights *b, bool is_wide, rkaccel_row_reader read,
 		     void *context)
 {
-	size_t elements = (size_t)MIN(READ_ROWS, b->n) * b->k;
+	size_t elements = (size_t)MIN(READ_ROWS, b->padded_n) * b->k;
 	size_t element = rkaccel_type_size(b->type);
 	float *wide = is_wide ? malloc(elements * sizeof(*wide)) : NULL;
 	char *rows = malloc(elements * element);
@@ -124,7 +124,7 @@ static int create(const struct rkaccel_weights *shape, const struct rkaccel_weig
 
 	if (err)
 		return err;
-	for (u32 i = 0; b->scales && i < b->n; i++)
+	for (u32 i = 0; b->scaled && i < b->n; i++)
 		b->scales[i] = desc->scales ? desc->scales[i] : 1;
 	if (read)
 		err = pack_rows(b, desc->data_type == RKACCEL_F32, read, context);

@@ -58,9 +58,9 @@ u32 rka_weights_spread(const struct rkaccel_weights *b);
 /* Packed, with the scales. */
 u64 rka_weights_bytes(const struct rkaccel_weights *b);
 
-/* A shape is weights without memory. This checks @desc, but for its data, and gives its shape. */
+/* A shape is weights without memory. This checks @desc, but for its data, and makes @b one. */
 int rka_weights_shape(struct rkaccel_device *device, const struct rkaccel_weights_desc *desc,
-		      struct rkaccel_weights *shape);
+		      struct rkaccel_weights *b);
 /* Weights of @shape that are all zeros. Fill them, and flush them. */
 int rka_weights_alloc(const struct rkaccel_weights *shape, struct rkaccel_weights **result);
 int rka_weights_flush(const struct rkaccel_weights *b);
