@@ -126,7 +126,7 @@ static u32 panel_columns(const struct rka_group *group, const struct rkaccel_mat
 
 	if (desc->m > 1 && !(conditions->features & DRM_ROCKET_FEATURE_COLUMN_TILES))
 		widest = ROCKET_MAX_KERNELS;
-	widest = MIN(widest, RKA_STAGING_BYTES / (column_bytes(desc) * group->band_rows));
+	widest = MIN(widest, RKA_STAGING_BYTES / column_bytes(desc) / MAX(group->band_rows, 1));
 	return rocket_div_up(units, rocket_div_up(units, (u32)MAX(widest / unit, 1))) * unit;
 }
 
