@@ -107,10 +107,12 @@ int rkaccel_open(const char *path, struct rkaccel_device **result)
 		err = open_window(path, &device);
 	if (err)
 		return err;
-	device->path = path ? strdup(path) : NULL;
+	/* Later windows open it again, perhaps from another directory. */
+	device->path = path ? realpath(path, NULL) : NULL;
 	if (path && !device->path) {
+		err = rka_fail(-errno, "cannot resolve the node's path: %m");
 		close_window(device);
-		return rka_no_memory();
+		return err;
 	}
 	device->first = device;
 	device->windows[0] = device;

@@ -29,6 +29,9 @@ struct rkaccel_device {
 	struct rka_arena *open_arena;
 	size_t arena_bytes;
 
+	/* In the pools of all queues; atomic. */
+	size_t idle_bytes;
+
 	u32 index;
 	struct rkaccel_device *first;
 

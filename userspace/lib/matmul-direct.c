@@ -97,7 +97,24 @@ static int convert_part(const struct rkaccel_matmul_op *op, const struct rka_par
 	return err ? err : rka_buffer_in_window(op->c.buffer, window, &p->c);
 }
 
-/* Each run of products in one window is a submit. The buffers that they share order the submits. */
+/* Waits for the products, and leaves their buffers with the NPU. */
+static int await_run(const struct rka_product *products, u32 count)
+{
+	int first_error = 0;
+
+	for (u32 i = 0; i < count; i++) {
+		int err = rkaccel_buffer_wait(products[i].c);
+
+		products[i].c->with_cpu = false;
+		first_error = first_error ? first_error : err;
+	}
+	return first_error;
+}
+
+/*
+ * Each run of products in one window is a submit. The driver's barriers end with a submit, and a
+ * later one would hide a failed part of C from its readers, so all runs but the last are awaited.
+ */
 static int queue_runs(struct rkaccel_queue *queue, const struct rka_conditions *conditions,
 		      const struct rka_product *products, u32 count)
 {
@@ -113,6 +130,8 @@ static int queue_runs(struct rkaccel_queue *queue, const struct rka_conditions *
 		if (!err)
 			err = rka_product_queue(sibling, conditions, products + first, end - first,
 						NULL);
+		if (!err && end < count)
+			err = await_run(products + first, end - first);
 	}
 	return err;
 }

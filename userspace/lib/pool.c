@@ -5,6 +5,7 @@
 
 #define SMALLEST_BUFFER	((size_t)16 << 10)
 #define LARGEST_CLASS	((size_t)32 << 20)
+/* Of a window, so that idle queues cannot take the room that another needs. */
 #define IDLE_BYTES	((size_t)128 << 20)
 
 static struct rkaccel_buffer *remove_idle(struct rka_pool *pool, u32 index)
@@ -12,7 +13,7 @@ static struct rkaccel_buffer *remove_idle(struct rka_pool *pool, u32 index)
 	struct rkaccel_buffer *buffer = pool->idle[index];
 
 	pool->count--;
-	pool->bytes -= buffer->size;
+	__atomic_fetch_sub(&buffer->device->idle_bytes, buffer->size, __ATOMIC_RELAXED);
 	for (u32 i = index; i < pool->count; i++)
 		pool->idle[i] = pool->idle[i + 1];
 	return buffer;
@@ -49,11 +50,15 @@ int rka_pool_take(struct rka_pool *pool, struct rkaccel_device *device, size_t s
 
 void rka_pool_give(struct rka_pool *pool, struct rkaccel_buffer *buffer)
 {
+	size_t *idle_bytes;
+
 	if (!buffer)
 		return;
+	idle_bytes = &buffer->device->idle_bytes;
 	pool->idle[pool->count++] = buffer;
-	pool->bytes += buffer->size;
-	while (pool->count == RKA_POOL_BUFFERS || pool->bytes > IDLE_BYTES)
+	__atomic_fetch_add(idle_bytes, buffer->size, __ATOMIC_RELAXED);
+	while (pool->count == RKA_POOL_BUFFERS ||
+	       (pool->count && __atomic_load_n(idle_bytes, __ATOMIC_RELAXED) > IDLE_BYTES))
 		rkaccel_buffer_destroy(remove_idle(pool, 0));
 }
 

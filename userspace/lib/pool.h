@@ -10,7 +10,6 @@
 struct rka_pool {
 	struct rkaccel_buffer *idle[RKA_POOL_BUFFERS];	/* the longest unused first */
 	u32 count;
-	size_t bytes;
 };
 
 /* A buffer of at least @size that belongs to the CPU. */

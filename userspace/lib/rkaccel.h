@@ -331,7 +331,8 @@ struct rkaccel_matmul_op {
  * Queues products that the NPU reads and writes in place; rkaccel_buffer_wait() on a C ends the
  * wait for it. K is a multiple of 32 up to max_direct_k, and N of 16 (fp16) or 32 (int8). Unless M
  * is 1, C's pitch is at most 128 KiB. B has no scales. After EINVAL or EOPNOTSUPP, none of the
- * products runs.
+ * products runs. After another error some may have: wait for each C, which is then undefined.
+ * With weights in several windows, this returns only when the last window's turn has come.
  */
 int rkaccel_matmul_submit(struct rkaccel_queue *queue, const struct rkaccel_matmul_op *ops,
 			  size_t count);
