@@ -28,8 +28,9 @@ TEST_F(windows, a_failed_part_of_c_stops_the_products_behind_it)
 	rkaccel_buffer_wait(ops[0].c.buffer);
 	rkaccel_buffer_wait(ops[1].c.buffer);
 	behind = rkaccel_buffer_data(ops[1].c.buffer);
-	for (size_t i = 0; i < c_size / sizeof(*behind); i++)
+	for (size_t i = 0; i < c_size / sizeof(*behind); i++) {
 		ASSERT_EQ(0, behind[i]);
+	}
 
 	ASSERT_CALL(rkaccel_matmul_submit(self->queue, ops, ARRAY_SIZE(ops)));
 	ASSERT_CALL(rkaccel_buffer_wait(ops[1].c.buffer));
