@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Fails each allocation of a probe in turn. It needs the debug kernel. */
 #include <fcntl.h>
+#include <glob.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include "faults.h"
 
 #define DEBUGFS		"/sys/kernel/debug"
 #define CORE		1
+#define NODE		"/dev/rocket-probe-test"
 
 BOARD_FIXTURE(probe, OUR_DRIVER)
 
@@ -43,6 +47,26 @@ static unsigned int count_allocations(void)
 	return count;
 }
 
+/* The driver core ignores a failure to make the node in /dev, so this makes its own. */
+static int open_registered_device(void)
+{
+	unsigned int major_number;
+	char *colon;
+	glob_t found;
+
+	if (glob("/sys/class/accel/accel*", 0, NULL, &found))
+		return -1;
+	major_number = strtoul(file_text(found.gl_pathv[0], "dev"), &colon, 10);
+	globfree(&found);
+
+	unlink(NODE);
+	REQUIRE(!mknod(NODE, S_IFCHR | S_IRUSR | S_IWUSR,
+		       makedev(major_number, strtoul(colon + 1, NULL, 10))));
+	if (access("/dev/accel", F_OK))
+		printf("# /dev/accel is missing, and the device is registered\n");
+	return open(NODE, O_RDWR | O_CLOEXEC);
+}
+
 /* The core is then either absent or bound and in service, and is unbound again. */
 static bool is_refused(unsigned int nth)
 {
@@ -51,7 +75,7 @@ static bool is_refused(unsigned int nth)
 
 	bind_failing(nth);
 	after = bound_cores();
-	fd = accel_open();
+	fd = open_registered_device();
 	REQUIRE(after == (fd < 0 ? 0 : accel_info(fd).core_mask));
 	close(fd);
 	change_cores("unbind", after & ~before);
