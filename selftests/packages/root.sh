@@ -15,9 +15,10 @@ readonly DPKG_OPTIONS=(
 )
 
 # inside ROOT [BWRAP-OPTION...] COMMAND...: as that system's root user, who has no power outside.
+# /proc is bound, since a user namespace may not mount one over the check runner's masked one.
 inside() {
 	bwrap --unshare-user --uid 0 --gid 0 --cap-add ALL --unshare-pid --die-with-parent \
-		--bind "$1" / --dev /dev --proc /proc --tmpfs /run --clearenv \
+		--bind "$1" / --dev /dev --ro-bind /proc /proc --tmpfs /run --clearenv \
 		--setenv PATH /usr/lib/ccache:/usr/local/bin:/usr/sbin:/usr/bin --setenv HOME /root \
 		--setenv LC_ALL C.UTF-8 --setenv DEBIAN_FRONTEND noninteractive "${@:2}"
 }
