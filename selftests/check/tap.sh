@@ -35,7 +35,13 @@ exits() {
 		{ echo "no line matches '$exits_pattern'"; return 1; }
 }
 
-finish() {
+# Ends the results so far, before a command that prints TAP of its own.
+end_stream() {
 	echo "1..$tap_count"
+	tap_count=0
+}
+
+finish() {
+	end_stream
 	exit "$tap_status"
 }
