@@ -33,6 +33,14 @@ build_machine() {
 	build selftests/rig/qemu "$machine" selftests/rig/model QEMU="$qemu"
 }
 
+# build_guest_library BUILD-DIRECTORY
+build_guest_library() {
+	local library=$1/arm64/userspace
+
+	build userspace "$library" "uapi driver/program" "${GUEST_TOOLS[@]}" \
+		install DESTDIR="$library/root" PREFIX=/usr
+}
+
 build_guest_programs() {
 	local library=$out/arm64/userspace tests
 
@@ -41,8 +49,7 @@ build_guest_programs() {
 	       RKACCEL="$library")
 	build dts "$out/dts" ""
 	build selftests/rig/guest "$out/arm64/guest" selftests/rig/qemu "${GUEST_TOOLS[@]}"
-	build userspace "$library" "uapi driver/program" "${GUEST_TOOLS[@]}" \
-		install DESTDIR="$library/root" PREFIX=/usr
+	build_guest_library "$out"
 	build selftests "$out/arm64/selftests" "uapi driver/program userspace" "${tests[@]}"
 	build selftests/rig/tests "$out/arm64/rigtests" "uapi driver/program userspace selftests" \
 		"${tests[@]}"
