@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The names and limits of a stored capture. Documentation/capture.md defines the format. */
+/* The names and limits of a stored capture. Documentation/formats.md defines the format. */
 #ifndef CAPTURE_FORMAT_H
 #define CAPTURE_FORMAT_H
 
