@@ -6,14 +6,14 @@ WARNINGS := -Wall -Wextra -Werror
 # QEMU's callbacks and headers are not written for these two.
 MACHINE_FLAGS := $(file <$(QEMU)/cflags) $(WARNINGS) -Wno-unused-parameter -Wno-sign-compare
 MODEL_FLAGS := -O3 $(WARNINGS)
-WRAPPED := -Wl,--wrap=arm_handle_psci_call,--wrap=icount_process_data
 
 sources := $(wildcard *.c)
+wrapped := $(shell sed -n 's/^WRAP([^,]*, \([a-z_]*\),.*)$$/-Wl,--wrap=\1/p' $(sources))
 objects := $(sources:%.c=$O/%.o) $(patsubst ../%.c,$O/%.o,$(wildcard ../model/*.c))
 
 # The rename spares a run that is just starting the last binary.
 $O/qemu-system-aarch64: $(objects) ../model .
-	@cd $(QEMU)/build && $(CC) -o $@.new $(objects) $(WRAPPED) @../ldflags
+	@cd $(QEMU)/build && $(CC) -o $@.new $(objects) $(wrapped) @../ldflags
 	@mv $@.new $@
 
 # ccache would write the dependencies relative to QEMU's directory, where make does not look.

@@ -6,6 +6,7 @@
 #include "target/arm/cpu.h"
 
 #include "rk3588.h"
+#include "wrap.h"
 
 /* While instructions are counted, one thread runs all of the CPUs in turn. */
 static uint64_t accounted, in_kernel;
@@ -20,17 +21,12 @@ static void account(ARMCPU *cpu, void *opaque)
 	accounted = now;
 }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
-void __real_icount_process_data(CPUState *cpu);
-void __wrap_icount_process_data(CPUState *cpu);
-
 /* QEMU calls this at the end of each CPU's turn. */
-void __wrap_icount_process_data(CPUState *cpu)
+WRAP(void, icount_process_data, CPUState *cpu)
 {
-	__real_icount_process_data(cpu);
+	REAL(icount_process_data)(cpu);
 	account(ARM_CPU(cpu), NULL);
 }
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 uint64_t rk3588_kernel_instructions(void)
 {

@@ -76,6 +76,7 @@ static void create_cpus(const MachineState *machine)
 		object_property_set_bool(cpu, "has_el2", false, &error_abort);
 		object_property_set_bool(cpu, "has_el3", false, &error_abort);
 		qdev_realize(DEVICE(cpu), NULL, &error_fatal);
+		rk3588_shorten_register_access(ARM_CPU(cpu));
 	}
 }
 
@@ -153,6 +154,7 @@ static void machine_init(MachineState *machine)
 		offset += banks[i].size;
 	}
 	create_cpus(machine);
+	rk3588_jumps_init(machine->ram);
 	rk3588_instructions_init();
 	create_devices(create_gic((int)machine->smp.cpus));
 

@@ -1,24 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/*
- * The secure monitor calls that the RK3588's firmware has beyond QEMU's PSCI. The linker's --wrap
- * puts this in front of QEMU's handler, so that QEMU needs no patch.
- */
+/* The secure monitor calls that the RK3588's firmware has beyond QEMU's PSCI. */
 
 #include "qemu/osdep.h"
 #include "target/arm/cpu.h"
 #include "target/arm/kvm-consts.h"
 
 #include "rk3588.h"
+#include "wrap.h"
 
 #define SMCCC_VERSION		0x80000000
 #define SMCCC_1_1		0x10001
 #define SIP_SCMI_AGENT0		0x82000010
 
-void qemu_handle_call(ARMCPU *cpu) __asm__("__real_arm_handle_psci_call");
-void rk3588_handle_call(ARMCPU *cpu) __asm__("__wrap_arm_handle_psci_call");
-
 /* Linux makes no SCMI call until PSCI has told it of SMCCC 1.1. */
-void rk3588_handle_call(ARMCPU *cpu)
+WRAP(void, arm_handle_psci_call, ARMCPU *cpu)
 {
 	uint64_t *x = cpu->env.xregs;
 	uint32_t function = x[0];
@@ -31,6 +26,6 @@ void rk3588_handle_call(ARMCPU *cpu)
 	} else if (function == QEMU_PSCI_1_0_FN_PSCI_FEATURES && (uint32_t)x[1] == SMCCC_VERSION) {
 		x[0] = 0;
 	} else {
-		qemu_handle_call(cpu);
+		REAL(arm_handle_psci_call)(cpu);
 	}
 }

@@ -44,16 +44,20 @@ void rk3588_masked_write(uint32_t *reg, uint32_t value);
 
 /* The devices, each in the file of its name */
 void rk3588_control_init(const char *settings_file, const char *result_file);
-
-/* Both need the CPUs; the count also needs -icount, and a CPU that asks. */
-void rk3588_instructions_init(void);
-uint64_t rk3588_kernel_instructions(void);
 void rk3588_cru_init(void);
 void rk3588_i2c_init(hwaddr base, qemu_irq irq);
 void rk3588_pmu_init(void);
 void rk3588_scmi_init(void);
 void rk3588_scmi_call(void);
 const char *rk3588_scmi_configure(const char *value);
+
+/* instructions.c. Both need the CPUs; the count also needs -icount, and a CPU that asks. */
+void rk3588_instructions_init(void);
+uint64_t rk3588_kernel_instructions(void);
+
+/* jumps.c and system-registers.c, which only make the emulation faster */
+void rk3588_jumps_init(MemoryRegion *ram);
+void rk3588_shorten_register_access(ArchCPU *cpu);
 
 /* rail.c */
 const char *rk3588_rail_configure(const char *value);

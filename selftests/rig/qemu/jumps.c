@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Shortens the way from one translated block to the next, which is a third of the time of a run.
+ * The guest executes the same instructions as without it.
+ */
+
+#include "qemu/osdep.h"
+#include "target/arm/cpu.h"
+#include "accel/tcg/tb-hash.h"
+#include "exec/translator.h"
+#include "qemu/log.h"
+
+#include "rk3588.h"
+#include "wrap.h"
+
+#define INSTRUCTION_SIZE	4
+#define RECENT_BLOCKS		(1 << 16)
+#define NOT_IN_TLB		((ram_addr_t)-1)
+#define KERNEL_HALF		BIT_ULL(63)
+
+/*
+ * By their place in RAM. QEMU's own table goes by virtual address, so each switch of process
+ * empties it. All CPUs share this one without a lock: an entry is only a guess, which each use
+ * compares with the block itself.
+ */
+static const TranslationBlock *recent_blocks[RECENT_BLOCKS];
+/* What turns this machine's address of some of the RAM into QEMU's. */
+static uintptr_t ram_displacement;
+
+static ram_addr_t next_instruction(CPUARMState *env)
+{
+	unsigned int mmu = EX_TBFLAG_ANY(env->hflags, MMUIDX);
+	const CPUTLBDescFast *tlb = &env_cpu(env)->neg.tlb.f[mmu];
+	uintptr_t index = (env->pc >> TARGET_PAGE_BITS) & (tlb->mask >> CPU_TLB_ENTRY_BITS);
+
+	if (tlb->table[index].addr_code != (env->pc & TARGET_PAGE_MASK))
+		return NOT_IN_TLB;
+	return env->pc + tlb->table[index].addend + ram_displacement;
+}
+
+/* An outdated block has CF_INVALID, and one that spans two pages would need a second look-up. */
+static bool block_fits(const TranslationBlock *block, CPUARMState *env, ram_addr_t place)
+{
+	return block && block->page_addr[0] == place && block->page_addr[1] == -1 &&
+	       block->flags == env->hflags.flags && block->cs_base == env->hflags.flags2 &&
+	       tb_cflags(block) == env_cpu(env)->tcg_cflags;
+}
+
+/* QEMU leaves what it has looked up in its own table. */
+static const TranslationBlock *last_found(CPUARMState *env)
+{
+	return qatomic_read(&env_cpu(env)->tb_jmp_cache->array[tb_jmp_cache_hash_func(env->pc)].tb);
+}
+
+static vaddr virtual_less_physical(vaddr address)
+{
+	vaddr page = address & TARGET_PAGE_MASK;
+
+	return page - cpu_get_phys_page_debug(current_cpu, page);
+}
+
+/* Linux maps its image in one piece and for good, and the exception vectors are a part of it. */
+static bool within_kernel_image(vaddr from, vaddr to)
+{
+	vaddr vectors = ARM_CPU(current_cpu)->env.cp15.vbar_el[1], image;
+
+	if (!(from & to & vectors & KERNEL_HALF))
+		return false;
+	image = virtual_less_physical(vectors);
+	return virtual_less_physical(from) == image && virtual_less_physical(to) == image;
+}
+
+WRAP(bool, translator_use_goto_tb, DisasContextBase *context, vaddr target)
+{
+	/* QEMU links only blocks of one page, since another page could be mapped anew. */
+	return REAL(translator_use_goto_tb)(context, target) ||
+	       (!(tb_cflags(context->tb) & CF_NO_GOTO_TB) &&
+		within_kernel_image(context->pc_first, target));
+}
+
+/* Every return and indirect branch comes here, for the code of the block at its target. */
+WRAP(const void *, helper_lookup_tb_ptr, CPUARMState *env)
+{
+	ram_addr_t place = next_instruction(env);
+	const TranslationBlock **recent = &recent_blocks[place / INSTRUCTION_SIZE % RECENT_BLOCKS];
+	const TranslationBlock *block = qatomic_read(recent);
+	const void *code;
+
+	if (likely(block_fits(block, env, place) && !qemu_loglevel_mask(CPU_LOG_EXEC))) {
+		env_cpu(env)->neg.can_do_io = true;
+		return block->tc.ptr;
+	}
+	code = REAL(helper_lookup_tb_ptr)(env);
+	qatomic_set(recent, last_found(env));
+	return code;
+}
+
+/* QEMU is about to reuse the memory of all blocks, and no CPU runs. */
+WRAP(void, tcg_region_reset_all, void)
+{
+	memset((void *)recent_blocks, 0, sizeof(recent_blocks));
+	REAL(tcg_region_reset_all)();
+}
+
+void rk3588_jumps_init(MemoryRegion *ram)
+{
+	ram_displacement = memory_region_get_ram_addr(ram) -
+			   (uintptr_t)memory_region_get_ram_ptr(ram);
+}
