@@ -104,14 +104,15 @@ make_debug_source() {
 	say "fetching the source of Linux $1"
 	unpack_source stable linux "$1"
 	cat "$rig/kernel/debug.Kconfig" >>source/Kconfig
+	patch -s -d source -p1 <"$rig/kernel/debug.patch"
 }
 
 provide_debug_source() {
-	local version dir
+	local version changes dir
 
 	version=$(version_of stable debug)
-	dir=$(cached "source-${version%%-*}" "$version $(settings_in kernel/debug.Kconfig)" \
-		make_debug_source "$version")
+	changes=$(settings_in kernel/debug.Kconfig; settings_in kernel/debug.patch)
+	dir=$(cached "source-${version%%-*}" "$version $changes" make_debug_source "$version")
 	echo "$dir/source"
 }
 
