@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: MIT
+#include "budget.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+
+#include "message.h"
+#include "packing.h"
+#include "settings.h"
+
+#define KIB			1024
+#define MEMINFO_LINE_BYTES	128
+
+struct expected {
+	SLIST_ENTRY(expected) link;
+	char name[GGML_MAX_NAME];
+	uint64_t bytes;
+};
+
+/* Protects all below. It nests inside the store's lock. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static uint64_t limit, taken;
+static SLIST_HEAD(, expected) forecast;
+static uint64_t forecast_bytes;
+
+static uint64_t available_memory(void)
+{
+	static const char key[] = "MemAvailable:";
+	FILE *file = fopen("/proc/meminfo", "re");
+	char line[MEMINFO_LINE_BYTES];
+	uint64_t kib = 0;
+
+	if (!file)
+		return 0;
+	while (fgets(line, sizeof(line), file)) {
+		if (!strncmp(line, key, strlen(key)))
+			kib = strtoull(line + strlen(key), NULL, 10);
+	}
+	fclose(file);
+	return kib * KIB;
+}
+
+/* Packed weights cannot be paged out, so by default they leave as much again for everyone else. */
+static void measure_limit(void)
+{
+	limit = settings.has_budget ? settings.budget_bytes : available_memory() / 2;
+}
+
+static bool fits(uint64_t bytes)
+{
+	if (bytes > limit)
+		say_once("the weights pass the budget of %llu MiB, and the rest stay on the CPU "
+			 "(see GGML_RKACCEL_BUDGET_MIB and GGML_RKACCEL_WEIGHTS)", limit / MIB);
+	return bytes <= limit;
+}
+
+uint64_t budget_bytes(void)
+{
+	uint64_t bytes;
+
+	pthread_mutex_lock(&lock);
+	bytes = limit;
+	pthread_mutex_unlock(&lock);
+	return bytes;
+}
+
+bool budget_take(uint64_t bytes)
+{
+	bool granted;
+
+	pthread_mutex_lock(&lock);
+	/* By now the model and its caches are in memory, which they were not for the forecast. */
+	if (!taken)
+		measure_limit();
+	granted = fits(taken + bytes);
+	if (granted)
+		taken += bytes;
+	pthread_mutex_unlock(&lock);
+	return granted;
+}
+
+void budget_give_back(uint64_t bytes)
+{
+	pthread_mutex_lock(&lock);
+	taken -= bytes;
+	pthread_mutex_unlock(&lock);
+}
+
+/* llama.cpp asks about it first, but for a prompt it multiplies only the last token by it. */
+static bool is_output_layer(const char *name)
+{
+	return !strcmp(name, "output.weight") || !strcmp(name, "token_embd.weight");
+}
+
+static bool expect(const char *name, uint64_t bytes)
+{
+	struct expected *entry;
+
+	SLIST_FOREACH(entry, &forecast, link) {
+		if (entry->bytes == bytes && !strcmp(entry->name, name))
+			return true;
+	}
+	if (!taken && !forecast_bytes)
+		measure_limit();
+	if (is_output_layer(name))
+		return fits(bytes);
+	if (!fits(forecast_bytes + bytes))
+		return false;
+
+	entry = calloc(1, sizeof(*entry));
+	if (!entry)
+		return false;
+	snprintf(entry->name, sizeof(entry->name), "%s", name);
+	entry->bytes = bytes;
+	SLIST_INSERT_HEAD(&forecast, entry, link);
+	forecast_bytes += bytes;
+	return true;
+}
+
+bool budget_foresees_room(const struct ggml_tensor *tensor)
+{
+	struct matrix source = matrix_of(tensor);
+	uint64_t bytes = packing_bytes(&source);
+	bool room;
+
+	pthread_mutex_lock(&lock);
+	room = bytes && expect(tensor->name, bytes);
+	pthread_mutex_unlock(&lock);
+	return room;
+}
+
+void budget_forget_forecast(void)
+{
+	pthread_mutex_lock(&lock);
+	while (!SLIST_EMPTY(&forecast)) {
+		struct expected *entry = SLIST_FIRST(&forecast);
+
+		SLIST_REMOVE_HEAD(&forecast, link);
+		free(entry);
+	}
+	forecast_bytes = 0;
+	pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: MIT
+#include "message.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#define LONGEST_MESSAGE	512
+
+void say(const char *format, ...)
+{
+	char text[LONGEST_MESSAGE];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+
+	/* Tensor names and settings are the user's text, and must not steer the terminal. */
+	for (char *at = text; *at; at++) {
+		if (*at < ' ' || *at > '~')
+			*at = '?';
+	}
+	fprintf(stderr, "ggml-rkaccel: %s\n", text);
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+/* The process's one NPU device, and whether it can still be trusted with work. */
+#ifndef GGML_RKACCEL_NPU_H
+#define GGML_RKACCEL_NPU_H
+
+#include <stdbool.h>
+
+#include <rkaccel.h>
+
+/* NULL until npu_open() succeeds. It stays open for the life of the process. */
+extern struct rkaccel_device *npu;
+
+/* Says why not. */
+bool npu_open(void);
+bool npu_in_service(void);
+
+/* Takes note of a library call that ran @what; a failure is counted and said. Returns !@err. */
+bool npu_succeeded(int err, const char *what);
+
+int npu_estimate(const struct rkaccel_weights_desc *b, uint32_t m,
+		 struct rkaccel_estimate *estimate);
+
+#endif

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* How ggml finds the backend. */
+#ifndef GGML_RKACCEL_REGISTRY_H
+#define GGML_RKACCEL_REGISTRY_H
+
+#include <ggml-backend-impl.h>
+
+#define BACKEND_NAME	"RKACCEL"
+
+extern struct ggml_backend_device registry_device;
+
+/* The one exported symbol. NULL if the running ggml is not the one that this was built for. */
+ggml_backend_reg_t ggml_backend_init(void);
+
+#endif
