@@ -8,25 +8,31 @@
 readonly ggml_programs=$checkout/build/arm64/ggml
 readonly GUEST_BACKEND=/usr/lib/libggml-rkaccel.so
 
-# Sets ggml to that cache item, and builds the backend.
+# Sets ggml to that cache item, and builds the backend and the programs of this directory.
 prepare_ggml() {
+	local source tools=("${GUEST_TOOLS[@]}" RKACCEL="$checkout/build/arm64/userspace")
+
 	ggml=$("$rig/provide" ggml)
+	source=$("$rig/provide" source)
 	mkdir -p "$checkout/build/rig"
 	(
 		flock 9
 		build_guest_library "$checkout/build"
 		[ ! -d "$checkout/userspace/ggml" ] ||
-		build userspace/ggml "$ggml_programs/backend" "uapi userspace" "${GUEST_TOOLS[@]}" \
-			RKACCEL="$checkout/build/arm64/userspace" GGML_SOURCE="$ggml/source" \
-			GGML_VERSION="$(<"$ggml/version")" GGML_CFLAGS="-isystem $ggml/include" \
+		build userspace/ggml "$ggml_programs/backend" "uapi userspace" "${tools[@]}" \
+			GGML_SOURCE="$ggml/source" GGML_VERSION="$(<"$ggml/version")" \
+			GGML_CFLAGS="-isystem $ggml/include" \
 			GGML_LIBS="-L$ggml/link -lggml -lggml-base -lxxhash"
+		build selftests/rig/ggml "$ggml_programs/tests" "uapi userspace selftests" \
+			"${tools[@]}" GGML="$ggml" KSRC="$source"
 	) 9>"$checkout/build/rig/lock"
 }
 
 # Adds what brings ggml and its programs along to the array options.
 add_ggml_options() {
 	options+=(--copy "$ggml/lib:/lib" --copy "$ggml/bin:/usr/bin"
-		  --copy "$ggml/backends:/usr/lib/aarch64-linux-gnu/ggml/backends0")
+		  --copy "$ggml/backends:/usr/lib/aarch64-linux-gnu/ggml/backends0"
+		  --copy "$ggml_programs/tests/bin:/usr/bin" --copy "$rig/ggml/guest:/rig/ggml")
 	[ ! -d "$checkout/userspace/ggml" ] ||
 	options+=(--copy "$ggml_programs/backend/libggml-rkaccel.so:$GUEST_BACKEND"
 		  --env GGML_BACKEND_PATH=$GUEST_BACKEND)

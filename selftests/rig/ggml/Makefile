@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# The guest's ggml programs: make O=DIR CC= PKG_CONFIG= GGML=<ggml's item> RKACCEL= KSRC=
+
+top := ../../..
+CFLAGS := -O2 -fPIC -Wall -Wextra -Werror -D_GNU_SOURCE -MMD -MP \
+	$(addprefix -I$(top)/,uapi userspace/lib selftests/lib selftests/rig/guest selftests/rig/model) \
+	-isystem $(GGML)/include -isystem $(KSRC)/tools/testing/selftests \
+	$(shell $(PKG_CONFIG) --cflags libdrm json-c)
+# The libraries were built against a newer C library than the builder's, which comes along.
+LDFLAGS := -L$(GGML)/link -L$(RKACCEL) -Wl,--as-needed,--unresolved-symbols=ignore-in-shared-libs
+LDLIBS := -lggml -lggml-base -lrkaccel -ljson-c -lm
+
+tools := $(addprefix $O/bin/,make-llama make-whisper worst-row)
+backend_objects := $(patsubst %.c,$O/%.o,$(wildcard backend*.c))
+programs := $(tools) $O/bin/encoder-tap.so $(if $(backend_objects),$O/bin/ggml-backend-test)
+
+vpath %.c ../guest
+
+all: $(programs)
+
+$(tools): $O/bin/%: $O/%.o $O/random.o
+$O/bin/ggml-backend-test: $(backend_objects) $O/rig.o
+$O/bin/encoder-tap.so: $O/encoder-tap.o
+$O/bin/encoder-tap.so: LDFLAGS += -shared
+
+$(programs):
+	@mkdir -p $(@D)
+	@$(CC) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$O/%.o: %.c Makefile
+	@mkdir -p $O
+	@$(CC) $(CFLAGS) -c -o $@ $<
+
+-include $(wildcard $O/*.d)
+.PHONY: all
