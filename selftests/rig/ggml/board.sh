@@ -3,7 +3,7 @@
 # A virtual board with llama.cpp, whisper.cpp and our ggml backend on it.
 
 # shellcheck source=selftests/rig/lib/build.sh
-. "$rig/lib/build.sh"
+[ -v GUEST_TOOLS ] || . "$rig/lib/build.sh"
 
 readonly ggml_programs=$checkout/build/arm64/ggml
 readonly GUEST_BACKEND=/usr/lib/libggml-rkaccel.so
@@ -35,7 +35,7 @@ add_ggml_options() {
 		  --copy "$ggml_programs/tests/bin:/usr/bin" --copy "$rig/ggml/guest:/rig/ggml")
 	[ ! -d "$checkout/userspace/ggml" ] ||
 	options+=(--copy "$ggml_programs/backend/libggml-rkaccel.so:$GUEST_BACKEND"
-		  --env GGML_BACKEND_PATH=$GUEST_BACKEND)
+		  --env "GGML_BACKEND_PATH=$GUEST_BACKEND")
 }
 
 # on_ggml_board [OPTION...] -- COMMAND...

@@ -33,7 +33,7 @@ make_models() {
 }
 
 # prepare_models small|wide: sets the shapes, models to that cache item, and results to a new
-# directory in it.
+# directory in it, which the board sees as guest_results.
 prepare_models() {
 	local shapes makers
 
@@ -44,5 +44,6 @@ prepare_models() {
 		cat random.[ch] make-*.c encoder-tap.c guest/{make-models,programs.sh})
 	models=$(cached "ggml-models-$1" "${ggml##*/} ${shapes[*]} $makers" make_models "${shapes[@]}")
 	results=$(mktemp -d "$models/results-XXXXXX")
+	guest_results=/share/${results##*/}
 	trap 'rm -r "$results"' EXIT
 }

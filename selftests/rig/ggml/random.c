@@ -48,7 +48,7 @@ struct ggml_tensor *random_tensor(struct ggml_context *context, enum role role, 
 		float value = mean + spread * random_normal();
 
 		if (half)
-			((__fp16 *)tensor->data)[i] = value;
+			((__fp16 *)tensor->data)[i] = (__fp16)value;
 		else
 			((float *)tensor->data)[i] = value;
 	}

@@ -4,7 +4,7 @@
 # There is one thread, since ggml's threads spin while the board's CPUs take turns.
 
 # One token for each character.
-prompt=Sphinx-of-black-quartz,judge-my-vow.0123456789_WALTZ+BAD*NYMPH/!
+prompt='Sphinx-of-black-quartz,judge-my-vow.0123456789_WALTZ+BAD*NYMPH/!'
 prompt=$prompt$(echo "$prompt" | rev)
 
 # logits MODEL OUTPUT: of every token. The file holds the model's path, so that is always one.
