@@ -8,6 +8,7 @@
 
 #include "program/registers.h"
 #include "rocket_dump.h"
+#include "rocket_irq.h"
 #include "rocket_npu.h"
 #include "rocket_pc.h"
 #include "rocket_power.h"
@@ -15,8 +16,9 @@
 #include "rocket_sched.h"
 #include "rocket_translation.h"
 #include "rocket_vm.h"
+#include "rocket_watchdog.h"
 
-#define RESET_PULSE_US	10
+#define RESET_PULSE_US		10
 #define OUTER_BLOCKS_BYTES	(ROCKET_PPU_RDMA + BIT(ROCKET_BLOCK_SHIFT) - ROCKET_DPU)
 
 static const char *const clock_names[ROCKET_CORE_CLOCKS] = { "npu", "aclk", "hclk", "pclk" };
@@ -33,6 +35,7 @@ int rocket_core_init(struct rocket_core *core, struct rocket_npu *npu, unsigned 
 	mutex_init(&core->hw_lock);
 	spin_lock_init(&core->lock);
 	init_waitqueue_head(&core->idle);
+	rocket_watchdog_init(core);
 	rocket_recovery_init(core);
 
 	core->dump = rocket_dump_create();
@@ -60,7 +63,7 @@ err_destroy_dump:
 void rocket_core_fini(struct rocket_core *core)
 {
 	drm_sched_fini(&core->sched);
-	cancel_delayed_work_sync(&core->watchdog);
+	rocket_watchdog_fini(core);
 	destroy_workqueue(core->wq);
 	rocket_dump_destroy(core->dump);
 }
@@ -119,7 +122,7 @@ static int get_resources(struct rocket_core *core, struct platform_device *pdev)
 		return irq;
 
 	core->irq = irq;
-	return devm_request_irq(dev, irq, rocket_pc_interrupt, IRQF_SHARED, dev_name(dev), core);
+	return devm_request_irq(dev, irq, rocket_irq_handler, IRQF_SHARED, dev_name(dev), core);
 }
 
 int rocket_core_bind(struct rocket_core *core, struct platform_device *pdev)

@@ -171,6 +171,15 @@ void rocket_event_registers(struct rocket_core *core, const char *stage,
 	mirror(core, event);
 }
 
+/* As rocket_event_registers(), with what the registers hold now. */
+void rocket_event_read_registers(struct rocket_core *core, const char *stage)
+{
+	struct rocket_status registers;
+
+	rocket_status_read(core, &registers);
+	rocket_event_registers(core, stage, &registers);
+}
+
 void rocket_event_mmu(struct rocket_core *core, const struct rocket_mmu_status *mmu)
 {
 	struct rocket_event *event = begin(core, ROCKET_EVENT_MMU, core->job, ktime_get());

@@ -73,6 +73,7 @@ void rocket_event_irq(struct rocket_core *core, ktime_t now, u32 raw, const char
 void rocket_event_fault(struct rocket_core *core, const struct rocket_failure *failure);
 void rocket_event_registers(struct rocket_core *core, const char *stage,
 			    const struct rocket_status *registers);
+void rocket_event_read_registers(struct rocket_core *core, const char *stage);
 void rocket_event_mmu(struct rocket_core *core, const struct rocket_mmu_status *mmu);
 
 unsigned int rocket_history_copy(struct rocket_core *core, struct rocket_event *events);

@@ -1,24 +1,33 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The PC block, which fetches register programs and raises the interrupt: the hot path. */
+/* The PC block, which fetches register programs: how a job is committed to it, kick by kick. */
 #ifndef ROCKET_PC_H
 #define ROCKET_PC_H
 
-#include <linux/irqreturn.h>
-#include <linux/types.h>
+#include <linux/io.h>
 
-struct rocket_core;
-struct rocket_job;
-struct rocket_kick;
+#include "rocket_core.h"
+
+/* For these two, the core is accessible. */
+static inline u32 rocket_pc_read(struct rocket_core *core, u32 offset)
+{
+	return readl(core->pc + offset);
+}
+
+static inline void rocket_pc_write(struct rocket_core *core, u32 offset, u32 value)
+{
+	writel(value, core->pc + offset);
+}
 
 u32 rocket_pc_version(struct rocket_core *core);
 void rocket_pc_set_accessible(struct rocket_core *core, bool accessible);
+
+/* These need rocket_core.hw_lock, and a core that has no job. */
 void rocket_pc_clear_pointers(struct rocket_core *core);
-
 void rocket_pc_start_job(struct rocket_core *core, struct rocket_job *job);
-struct rocket_job *rocket_pc_take_job(struct rocket_core *core, ktime_t now);
-irqreturn_t rocket_pc_interrupt(int irq, void *data);
-void rocket_pc_poll(struct rocket_core *core);
-
 int rocket_pc_run_polled(struct rocket_core *core, const struct rocket_kick *kick);
+
+/* These need rocket_core.lock. */
+struct rocket_job *rocket_pc_end_kick(struct rocket_core *core, ktime_t now);
+struct rocket_job *rocket_pc_take_job(struct rocket_core *core, ktime_t now);
 
 #endif

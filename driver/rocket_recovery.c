@@ -1,19 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * The watchdog is the driver's own, and the scheduler's is off: it measures progress and not age,
- * and the scheduler can postpone a timeout that a fault has asked for.
- */
 
 #include <linux/device.h>
 #include <linux/interrupt.h>
 
 #include "rocket_dump.h"
 #include "rocket_npu.h"
-#include "rocket_params.h"
 #include "rocket_pc.h"
 #include "rocket_recovery.h"
 
-#define WATCHDOG_PERIOD_MS	50
 #define RESETS_BEFORE_GIVING_UP	3
 
 /* The first reason stands. From here on, the running job cannot succeed. */
@@ -24,13 +18,16 @@ void rocket_recovery_request(struct rocket_core *core, enum drm_rocket_reason re
 	if (core->failure.reason)
 		return;
 
-	core->failure = (struct rocket_failure){ .reason = reason, .address = address };
+	core->failure.address = address;
+	WRITE_ONCE(core->failure.reason, reason);
 	queue_work(core->wq, &core->recovery);
 }
 
 /* In the MMU's interrupt handler. */
 void rocket_recovery_mmu_fault(struct rocket_core *core, u64 address)
 {
+	lockdep_assert_held(&core->lock);
+
 	rocket_recovery_request(core, DRM_ROCKET_REASON_MMU_FAULT, address);
 
 	/* The core repeats the access until it is reset, and each fault is logged. */
@@ -44,43 +41,13 @@ static void forget_failure(struct rocket_core *core)
 	bool silenced;
 
 	spin_lock_irq(&core->lock);
-	core->failure.reason = DRM_ROCKET_REASON_NONE;
+	WRITE_ONCE(core->failure.reason, DRM_ROCKET_REASON_NONE);
 	silenced = core->silenced;
 	core->silenced = false;
 	spin_unlock_irq(&core->lock);
 
 	if (silenced)
 		enable_irq(core->irq);
-}
-
-/* Does nothing while the watchdog is pending, so a stream of jobs touches no timer. */
-void rocket_recovery_watch(struct rocket_core *core)
-{
-	queue_delayed_work(core->wq, &core->watchdog, msecs_to_jiffies(WATCHDOG_PERIOD_MS));
-}
-
-static void judge_progress(struct rocket_core *core)
-{
-	ktime_t now = ktime_get();
-
-	if (ktime_ms_delta(now, core->last_progress) >= READ_ONCE(rocket_params.stall_timeout_ms))
-		rocket_recovery_request(core, DRM_ROCKET_REASON_STALL, 0);
-	else if (ktime_ms_delta(now, core->job_start) >= READ_ONCE(rocket_params.job_timeout_ms))
-		rocket_recovery_request(core, DRM_ROCKET_REASON_TOO_LONG, 0);
-	else
-		rocket_recovery_watch(core);
-}
-
-static void watchdog_work(struct work_struct *work)
-{
-	struct rocket_core *core = container_of(work, struct rocket_core, watchdog.work);
-
-	rocket_pc_poll(core);
-
-	spin_lock_irq(&core->lock);
-	if (core->job)
-		judge_progress(core);
-	spin_unlock_irq(&core->lock);
 }
 
 /*
@@ -169,6 +136,5 @@ void rocket_recovery_retire(struct rocket_core *core)
 
 void rocket_recovery_init(struct rocket_core *core)
 {
-	INIT_DELAYED_WORK(&core->watchdog, watchdog_work);
 	INIT_WORK(&core->recovery, recovery_work);
 }

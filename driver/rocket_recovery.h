@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Noticing that a job has gone wrong, and bringing its core back. */
+/* Bringing a core back once its job has gone wrong. */
 #ifndef ROCKET_RECOVERY_H
 #define ROCKET_RECOVERY_H
 
@@ -8,13 +8,14 @@
 struct rocket_core;
 
 void rocket_recovery_init(struct rocket_core *core);
-void rocket_recovery_watch(struct rocket_core *core);
+void rocket_recovery_retire(struct rocket_core *core);
 
+/* These need rocket_core.lock. */
 void rocket_recovery_request(struct rocket_core *core, enum drm_rocket_reason reason, u64 address);
 void rocket_recovery_mmu_fault(struct rocket_core *core, u64 address);
 
+/* These need rocket_core.hw_lock. */
 void rocket_recovery_run(struct rocket_core *core);
 void rocket_recovery_restart(struct rocket_core *core);
-void rocket_recovery_retire(struct rocket_core *core);
 
 #endif

@@ -8,10 +8,18 @@
 #include "rocket_recovery.h"
 #include "rocket_sched.h"
 #include "rocket_vm.h"
+#include "rocket_watchdog.h"
 #include "rocket_work.h"
 
-static void isolate_from_last_client(struct rocket_core *core)
+/* One more than the two setbacks that a reset cures: a deaf MMU, and a stray fault. */
+#define ATTACH_TRIES	3
+
+/* Returns whether the core is still in service, which a reset can end. */
+static bool isolate_from_last_client(struct rocket_core *core, struct rocket_client *next)
 {
+	if (!core->last_client || core->last_client == next->id)
+		return true;
+
 	switch (READ_ONCE(rocket_params.isolation)) {
 	case ROCKET_ISOLATION_POINTERS:
 		rocket_pc_clear_pointers(core);
@@ -20,6 +28,8 @@ static void isolate_from_last_client(struct rocket_core *core)
 		rocket_recovery_restart(core);
 		break;
 	}
+
+	return core->in_service;
 }
 
 /*
@@ -28,25 +38,33 @@ static void isolate_from_last_client(struct rocket_core *core)
  */
 static bool prepare_core(struct rocket_core *core, struct rocket_client *client)
 {
-	/* A stray fault of the idle core is not this job's. */
-	rocket_recovery_run(core);
-	if (!core->in_service || !READ_ONCE(core->accessible))
-		return false;
+	lockdep_assert_held(&core->hw_lock);
 
-	if (core->last_client && core->last_client != client->id)
-		isolate_from_last_client(core);
+	for (unsigned int i = 0; i < ATTACH_TRIES; i++) {
+		/* A stray fault of the idle core is not this job's. */
+		rocket_recovery_run(core);
+		if (!core->in_service || !READ_ONCE(core->accessible))
+			break;
 
-	/* An MMU that does not answer may come back with a reset. */
-	if (core->in_service && rocket_core_attach(core, client->vm))
-		rocket_recovery_restart(core);
-	/* The switch has waited for a handler that may have been reporting one more. */
-	rocket_recovery_run(core);
-	if (!core->in_service || rocket_core_attach(core, client->vm))
-		return false;
+		if (!isolate_from_last_client(core, client))
+			break;
 
-	rocket_vm_check_reach(client->vm, core);
-	core->last_client = client->id;
-	return true;
+		/* An MMU that does not answer may come back with a reset. */
+		if (rocket_core_attach(core, client->vm)) {
+			rocket_recovery_restart(core);
+			continue;
+		}
+
+		/* The switch has waited for a handler that may have been reporting a fault. */
+		if (READ_ONCE(core->failure.reason))
+			continue;
+
+		rocket_vm_check_reach(client->vm, core);
+		core->last_client = client->id;
+		return true;
+	}
+
+	return false;
 }
 
 static struct dma_fence *start_job(struct rocket_core *core, struct rocket_job *job)
@@ -62,7 +80,7 @@ static struct dma_fence *start_job(struct rocket_core *core, struct rocket_job *
 	cookie = dma_fence_begin_signalling();
 	done = rocket_job_arm_fence(job);
 	rocket_pc_start_job(core, job);
-	rocket_recovery_watch(core);
+	rocket_watchdog_arm(core);
 	dma_fence_end_signalling(cookie);
 
 	return done;
@@ -101,7 +119,7 @@ int rocket_sched_init(struct rocket_core *core)
 		.timeout_wq = core->wq,
 		.num_rqs = DRM_SCHED_PRIORITY_COUNT,
 		.credit_limit = 1,
-		/* See rocket_recovery.c. */
+		/* See rocket_watchdog.h. */
 		.timeout = MAX_SCHEDULE_TIMEOUT,
 		.name = core->name,
 		.dev = core->npu->dev,
