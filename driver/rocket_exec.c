@@ -20,7 +20,7 @@ static u64 task_end(const struct drm_rocket_task *task)
 	return task->regcmd + (u64)task->regcmd_count * sizeof(u64);
 }
 
-static int add_kick(struct rocket_job *job, const struct drm_rocket_task *task, u32 done_mask)
+static int check_task(const struct drm_rocket_task *task)
 {
 	/* The low bits of the address register would put the core into slave mode. */
 	if (!IS_ALIGNED(task->regcmd, REGCMD_ALIGN))
@@ -30,12 +30,6 @@ static int add_kick(struct rocket_job *job, const struct drm_rocket_task *task, 
 	if (task_end(task) > SZ_4G)
 		return rocket_refuse(-EINVAL, "regcmd %#x runs past the window", task->regcmd);
 
-	job->kicks[job->kick_count++] = (struct rocket_kick){
-		.regcmd = task->regcmd,
-		.words = task->regcmd_count,
-		.tasks = 1,
-		.done_mask = done_mask,
-	};
 	return 0;
 }
 
@@ -73,41 +67,91 @@ static struct rocket_core *pick_submit_core(struct rocket_client *client)
 	return core;
 }
 
-static int add_stock_job(struct rocket_batch *batch, const struct drm_rocket_job *args)
+static int check_job(const struct drm_rocket_exec_job *args)
 {
-	const struct drm_rocket_array tasks = {
-		args->tasks, args->task_count, args->task_struct_size
-	};
-	struct rocket_client *client = batch->queue->client;
+	u32 done = args->done_mask;
+
+	if (args->flags & ~DRM_ROCKET_JOB_CHAINED)
+		return rocket_refuse(-EINVAL, "unknown job flags %#x", args->flags);
+	if (done && done != DRM_ROCKET_DONE_DPU && done != DRM_ROCKET_DONE_PPU && done != DONE_ANY)
+		return rocket_refuse(-EINVAL, "unknown done_mask %#x", done);
+	if (!args->tasks.count)
+		return rocket_refuse(-EINVAL, "a job has no task");
+	if ((args->flags & DRM_ROCKET_JOB_CHAINED) &&
+	    args->tasks.count > READ_ONCE(rocket_params.chain_tasks))
+		return rocket_refuse(-E2BIG, "the chain is longer than chain_tasks");
+
+	return 0;
+}
+
+static int add_kicks(struct rocket_job *job, const struct drm_rocket_exec_job *args, bool stock)
+{
+	for (u32 i = 0; i < args->tasks.count; i++) {
+		struct drm_rocket_task task;
+		int ret;
+
+		ret = stock ? rocket_array_read_head(&args->tasks, i, &task, sizeof(task)) :
+			      rocket_array_read(&args->tasks, i, &task, sizeof(task));
+		ret = ret ?: check_task(&task);
+		if (ret)
+			return ret;
+
+		job->kicks[i] = (struct rocket_kick){
+			.regcmd = task.regcmd,
+			.words = task.regcmd_count,
+			.tasks = 1,
+			.done_mask = stock ? stock_done_mask(job->client->vm, &task) :
+					     args->done_mask ?: DRM_ROCKET_DONE_DPU,
+		};
+	}
+
+	/* The PC finds the other tasks of a chain through their links. */
+	if (args->flags & DRM_ROCKET_JOB_CHAINED) {
+		job->kicks[0].tasks = job->tasks;
+		job->kick_count = 1;
+	} else {
+		job->kick_count = job->tasks;
+	}
+
+	return 0;
+}
+
+/* To the batch's latest work. A @stock job is one of SUBMIT. */
+static int add_job(struct rocket_batch *batch, const struct drm_rocket_exec_job *args, bool stock)
+{
+	struct rocket_core *core;
 	struct rocket_job *job;
 	int ret;
 
-	if (!tasks.count)
-		return rocket_refuse(-EINVAL, "a job has no task");
-
-	ret = rocket_batch_add_work(batch) ?:
+	ret = check_job(args) ?:
 	      rocket_batch_add_handles(batch, args->in_bo_handles, args->in_bo_handle_count,
 				       false) ?:
 	      rocket_batch_add_handles(batch, args->out_bo_handles, args->out_bo_handle_count,
 				       true);
+	if (!ret && !stock)
+		ret = rocket_signals_read(&batch->signals, batch->file, &args->syncs, batch->work,
+					  batch->work);
 	if (ret)
 		return ret;
 
-	job = rocket_batch_add_job(batch, pick_submit_core(client), tasks.count);
-	if (IS_ERR(job))
-		return PTR_ERR(job);
+	core = stock ? pick_submit_core(batch->queue->client) :
+		       rocket_queue_pick_core(batch->queue, 0);
+	job = rocket_batch_add_job(batch, core, args->tasks.count);
 
-	for (u32 i = 0; i < tasks.count; i++) {
-		struct drm_rocket_task task;
+	return PTR_ERR_OR_ZERO(job) ?: add_kicks(job, args, stock);
+}
 
-		ret = rocket_array_read_head(&tasks, i, &task, sizeof(task)) ?:
-		      add_kick(job, &task, 0);
-		if (ret)
-			return ret;
-		job->kicks[i].done_mask = stock_done_mask(client->vm, &task);
-	}
+static int add_stock_job(struct rocket_batch *batch, const struct drm_rocket_job *job)
+{
+	const struct drm_rocket_exec_job args = {
+		.tasks = { job->tasks, job->task_count, job->task_struct_size },
+		.in_bo_handles = job->in_bo_handles,
+		.out_bo_handles = job->out_bo_handles,
+		.in_bo_handle_count = job->in_bo_handle_count,
+		.out_bo_handle_count = job->out_bo_handle_count,
+	};
 
-	return 0;
+	return rocket_batch_add_work(batch) ?: add_job(batch, &args, true);
 }
 
 int rocket_ioctl_submit(struct drm_device *drm, void *data, struct drm_file *file)
@@ -136,61 +180,6 @@ int rocket_ioctl_submit(struct drm_device *drm, void *data, struct drm_file *fil
 	return rocket_batch_finish(&batch, ret);
 }
 
-static int check_exec_job(const struct drm_rocket_exec_job *args)
-{
-	u32 done = args->done_mask;
-
-	if (args->flags & ~DRM_ROCKET_JOB_CHAINED)
-		return rocket_refuse(-EINVAL, "unknown job flags %#x", args->flags);
-	if (done && done != DRM_ROCKET_DONE_DPU && done != DRM_ROCKET_DONE_PPU && done != DONE_ANY)
-		return rocket_refuse(-EINVAL, "unknown done_mask %#x", done);
-	if (!args->tasks.count)
-		return rocket_refuse(-EINVAL, "a job has no task");
-	if ((args->flags & DRM_ROCKET_JOB_CHAINED) &&
-	    args->tasks.count > READ_ONCE(rocket_params.chain_tasks))
-		return rocket_refuse(-E2BIG, "the chain is longer than chain_tasks");
-
-	return 0;
-}
-
-static int add_exec_job(struct rocket_batch *batch, const struct drm_rocket_exec_job *args)
-{
-	struct rocket_job *job;
-	int ret;
-
-	ret = check_exec_job(args) ?:
-	      rocket_batch_add_handles(batch, args->in_bo_handles, args->in_bo_handle_count,
-				       false) ?:
-	      rocket_batch_add_handles(batch, args->out_bo_handles, args->out_bo_handle_count,
-				       true) ?:
-	      rocket_signals_read(&batch->signals, batch->file, &args->syncs, batch->work,
-				  batch->work);
-	if (ret)
-		return ret;
-
-	job = rocket_batch_add_job(batch, rocket_queue_pick_core(batch->queue, 0),
-				   args->tasks.count);
-	if (IS_ERR(job))
-		return PTR_ERR(job);
-
-	for (u32 i = 0; i < args->tasks.count; i++) {
-		struct drm_rocket_task task;
-
-		ret = rocket_array_read(&args->tasks, i, &task, sizeof(task)) ?:
-		      add_kick(job, &task, args->done_mask ?: DRM_ROCKET_DONE_DPU);
-		if (ret)
-			return ret;
-	}
-
-	/* The PC finds the other tasks through their links. */
-	if (args->flags & DRM_ROCKET_JOB_CHAINED) {
-		job->kicks[0].tasks = job->tasks;
-		job->kick_count = 1;
-	}
-
-	return 0;
-}
-
 int rocket_ioctl_exec(struct drm_device *drm, void *data, struct drm_file *file)
 {
 	struct drm_rocket_exec *args = data;
@@ -214,7 +203,7 @@ int rocket_ioctl_exec(struct drm_device *drm, void *data, struct drm_file *file)
 		if (!i || !(args->flags & DRM_ROCKET_EXEC_PARTS))
 			ret = rocket_batch_add_work(&batch);
 		ret = ret ?: rocket_array_read(&args->jobs, i, &job, sizeof(job)) ?:
-		      add_exec_job(&batch, &job);
+		      add_job(&batch, &job, false);
 	}
 
 	return rocket_batch_finish(&batch, ret);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The MATMUL ioctl. The rest of the driver knows nothing of it. */
+/* The MATMUL ioctl: reads and checks products. rocket_stage.c makes jobs of them. */
 #ifndef ROCKET_MATMUL_H
 #define ROCKET_MATMUL_H
 
