@@ -186,6 +186,8 @@ static int collect_dependencies(struct rocket_work *work)
 	struct dma_fence *previous = work->queue->last_fence;
 	int ret = previous ? rocket_work_add_dependency(work, previous, false) : 0;
 
+	lockdep_assert_held(&work->queue->submit_lock);
+
 	if (previous && !ret)
 		rocket_work_continue_timeline(work, previous);
 
@@ -220,6 +222,8 @@ static int publish(struct rocket_work *work)
 {
 	struct rocket_queue *queue = work->queue;
 	int ret = 0;
+
+	lockdep_assert_held(&queue->submit_lock);
 
 	if (queue->ordered) {
 		dma_fence_put(queue->last_fence);

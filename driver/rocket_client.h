@@ -23,11 +23,15 @@ struct rocket_client {
 	struct rocket_owner owner;
 	struct rocket_vm *vm;
 	struct rocket_pool pool;
-	/* Mappings that were open when the file closed with jobs unfinished. */
+	/*
+	 * Mappings that were open when the file closed with jobs unfinished. It needs no lock: only
+	 * that close adds to it, and only the last reference empties it.
+	 */
 	struct list_head orphans;
 
 	/* The file holds a reference to each of these. */
 	struct rocket_queue *submit_queue;
+	/* By number. Its own lock is held to take a reference. */
 	struct xarray queues;
 	/* Where SUBMIT last sent a job. Only a hint. */
 	struct rocket_core *submit_core;

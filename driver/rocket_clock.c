@@ -13,9 +13,11 @@
 #include "rocket_npu.h"
 #include "rocket_power.h"
 
-/* For a core that has jobs, whose delay has yet to start; also after a failure. */
-#define RECHECK_MS	20
-#define LOWERING_TRIES	3
+/* How often the idle check looks while a core has jobs, and so no delay that could run out. */
+#define BUSY_RECHECK_NS		(20 * NSEC_PER_MSEC)
+/* Its longest wait, since a delay can be shortened meanwhile. Also after a failure to lower. */
+#define LONGEST_RECHECK_NS	NSEC_PER_SEC
+#define LOWERING_TRIES		3
 
 /* The clock framework drops the firmware's refusal, so only reading the rate back shows one. */
 int rocket_clock_program(struct rocket_npu *npu, unsigned long hz)
@@ -39,6 +41,8 @@ static int set_rate(struct rocket_npu *npu, unsigned long hz)
 {
 	struct rocket_clock *clock = &npu->clock;
 	int ret;
+
+	lockdep_assert_held(&clock->lock);
 
 	if (hz == clock->hz)
 		return 0;
@@ -64,6 +68,8 @@ static void release_cores(struct rocket_npu *npu, unsigned int count)
 
 static int hold_cores(struct rocket_npu *npu)
 {
+	lockdep_assert_held(&npu->clock.lock);
+
 	for (unsigned int i = 0; i < DRM_ROCKET_MAX_CORES; i++) {
 		int ret = rocket_power_resume_and_get(&npu->cores[i]);
 
@@ -80,6 +86,8 @@ static int hold_cores(struct rocket_npu *npu)
 
 static void release_boost(struct rocket_npu *npu)
 {
+	lockdep_assert_held(&npu->clock.lock);
+
 	WRITE_ONCE(npu->clock.boosted, false);
 	release_cores(npu, DRM_ROCKET_MAX_CORES);
 }
@@ -134,7 +142,7 @@ static void update(struct rocket_npu *npu)
 			return;
 
 		WRITE_ONCE(clock->boosted, true);
-		check_idle_in(clock, RECHECK_MS * NSEC_PER_MSEC);
+		check_idle_in(clock, BUSY_RECHECK_NS);
 	}
 
 	set_rate(npu, hz);
@@ -146,7 +154,7 @@ static u64 ns_until_idle(struct rocket_npu *npu)
 	u64 now = ktime_get_mono_fast_ns(), end = now;
 
 	if (has_jobs(npu))
-		end += RECHECK_MS * NSEC_PER_MSEC;
+		end += BUSY_RECHECK_NS;
 	for (unsigned int i = 0; i < DRM_ROCKET_MAX_CORES; i++)
 		end = max(end, pm_runtime_autosuspend_expiration(npu->cores[i].dev));
 
@@ -166,9 +174,9 @@ static void idle_check_work(struct work_struct *work)
 
 	ns = ns_until_idle(npu);
 	if (ns)
-		check_idle_in(clock, min_t(u64, ns, NSEC_PER_SEC));
+		check_idle_in(clock, min_t(u64, ns, LONGEST_RECHECK_NS));
 	else if (end_boost(npu))
-		check_idle_in(clock, NSEC_PER_SEC);
+		check_idle_in(clock, LONGEST_RECHECK_NS);
 }
 
 /* The rate that a job gets now. Without the lock it is only a hint. */

@@ -34,6 +34,7 @@ struct rocket_core {
 	struct drm_gpu_scheduler sched;
 	struct delayed_work watchdog;
 	struct work_struct recovery;
+	/* The timeline of rocket_job.done. Only @wq advances it. */
 	u64 fence_context;
 	u64 fence_seqno;
 	struct rocket_dump *dump;
@@ -56,7 +57,8 @@ struct rocket_core {
 
 	/*
 	 * Held to start a job, reset the core or change its address space. Runtime suspend takes
-	 * it too, so a core that is @accessible stays powered under it. Protects the next three.
+	 * it too, so a core that is @accessible stays powered under it. Protects the next three,
+	 * of which @in_service and @vm are also read without it, as hints.
 	 */
 	struct mutex hw_lock;
 	bool in_service;
@@ -64,7 +66,10 @@ struct rocket_core {
 	/* Whose state the registers and the convolution buffer may hold, or 0. */
 	u64 last_client;
 
-	/* Shared with the interrupt handler. Protects the rest, and orders register accesses. */
+	/*
+	 * Shared with the interrupt handler. Protects the rest, and the writes to the registers of
+	 * the PC. @accessible, @users, @job and the reason of @failure are also read without it.
+	 */
 	spinlock_t lock;
 	/* Powered, clocked and out of reset. Changes under @hw_lock too, except at resume. */
 	bool accessible;

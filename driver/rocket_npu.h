@@ -16,6 +16,10 @@
  *   rocket_vm.tables_lock
  *   rocket_tables.lock
  *   rocket_core.lock, rocket_queue.status_lock, rocket_readers.lock (spinlocks, for interrupts)
+ *   rocket_fence.lock, rocket_job.done_lock
+ *
+ * Recovery only tries for rocket_vm.lock. The kernel's lock on the module's parameters comes before
+ * devfreq's, and is never taken under any of these.
  */
 #ifndef ROCKET_NPU_H
 #define ROCKET_NPU_H
@@ -37,7 +41,7 @@ struct rocket_npu {
 	struct mutex bind_lock;
 	/* Exists while any core is bound. Open files keep earlier, unplugged ones. */
 	struct drm_device *drm;
-	/* Chosen when the first core probes. */
+	/* Both are found at probe, under @bind_lock. The first never changes afterwards. */
 	const struct rocket_translation *translation;
 	u32 hw_version;
 

@@ -67,6 +67,8 @@ static int add_chunk(struct rocket_pool *pool)
 	struct rocket_chunk *chunk = kzalloc_obj(*chunk, GFP_KERNEL_ACCOUNT);
 	int ret;
 
+	lockdep_assert_held(&pool->grow_lock);
+
 	if (!chunk)
 		return -ENOMEM;
 

@@ -115,6 +115,8 @@ int rocket_power_init(struct rocket_core *core)
 {
 	int ret;
 
+	lockdep_assert_held(&core->npu->bind_lock);
+
 	pm_runtime_set_autosuspend_delay(core->dev, rocket_params.idle_delay_ms);
 	pm_runtime_use_autosuspend(core->dev);
 	pm_runtime_enable(core->dev);
@@ -138,6 +140,8 @@ void rocket_power_hand_over(struct rocket_core *core)
 
 void rocket_power_fini(struct rocket_core *core)
 {
+	lockdep_assert_held(&core->npu->bind_lock);
+
 	spin_lock_irq(&core->lock);
 	if (core->power_managed && core->users)
 		pm_runtime_put_noidle(core->dev);
@@ -186,7 +190,7 @@ static bool join_users(struct rocket_core *core)
 	spin_lock_irq(&core->lock);
 	powered = core->power_managed && core->users;
 	if (powered)
-		core->users++;
+		WRITE_ONCE(core->users, core->users + 1);
 	spin_unlock_irq(&core->lock);
 
 	return powered;
@@ -214,8 +218,9 @@ int rocket_power_get(struct rocket_core *core)
 	}
 
 	spin_lock_irq(&core->lock);
-	if (core->users++)
+	if (core->users)
 		pm_runtime_put_noidle(core->dev);
+	WRITE_ONCE(core->users, core->users + 1);
 	spin_unlock_irq(&core->lock);
 
 	rocket_clock_work_arrived(core->npu);
@@ -228,7 +233,8 @@ void rocket_power_put(struct rocket_core *core)
 	unsigned long flags;
 
 	spin_lock_irqsave(&core->lock, flags);
-	if (!--core->users && core->power_managed)
+	WRITE_ONCE(core->users, core->users - 1);
+	if (!core->users && core->power_managed)
 		pm_runtime_put_autosuspend(core->dev);
 	spin_unlock_irqrestore(&core->lock, flags);
 }

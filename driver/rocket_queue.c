@@ -180,9 +180,11 @@ struct rocket_core *rocket_queue_pick_core(struct rocket_queue *queue, u32 exclu
 	return best;
 }
 
-static void feed_entity(struct rocket_lane *lane)
+static void feed_entity(struct rocket_queue *queue, struct rocket_lane *lane)
 {
 	struct rocket_job *job = list_first_entry_or_null(&lane->ready, struct rocket_job, link);
+
+	lockdep_assert_held(&queue->lock);
 
 	lane->entity_has_job = job;
 	if (!job)
@@ -206,14 +208,14 @@ void rocket_queue_add_ready(struct rocket_job *job)
 
 	list_add_tail(&job->link, &lane->ready);
 	if (!lane->entity_has_job)
-		feed_entity(lane);
+		feed_entity(job->work->queue, lane);
 }
 
 /* The scheduler has taken @job from its entity. */
 void rocket_queue_job_taken(struct rocket_job *job)
 {
 	guard(mutex)(&job->work->queue->lock);
-	feed_entity(lane_of(job));
+	feed_entity(job->work->queue, lane_of(job));
 }
 
 /* Any context. */

@@ -41,7 +41,7 @@ struct rocket_reader *rocket_readers_add(struct rocket_readers *readers)
 	spin_lock_irq(&readers->lock);
 	rocket_fence_init(&reader->fence, &reader_fence_ops, readers->context, ++readers->seqno);
 	list_add_tail(&reader->link, &readers->unsignalled);
-	readers->unsignalled_count++;
+	WRITE_ONCE(readers->unsignalled_count, readers->unsignalled_count + 1);
 	spin_unlock_irq(&readers->lock);
 	return reader;
 }
@@ -59,7 +59,7 @@ void rocket_readers_end(struct rocket_readers *readers, struct rocket_reader *re
 			break;
 
 		list_del(&reader->link);
-		readers->unsignalled_count--;
+		WRITE_ONCE(readers->unsignalled_count, readers->unsignalled_count - 1);
 		rocket_fence_signal(&reader->fence, 0);
 		dma_fence_put(&reader->fence.base);
 	}

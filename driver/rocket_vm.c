@@ -38,6 +38,8 @@ struct rocket_vm *rocket_vm_create(struct rocket_npu *npu)
 	struct rocket_vm *vm;
 	void *tables;
 
+	lockdep_assert_held(&npu->bind_lock);
+
 	if (!rocket_npu_any_core_device(npu))
 		return ERR_PTR(-ENODEV);
 
@@ -272,11 +274,15 @@ void rocket_vm_usage(struct rocket_vm *vm, struct drm_rocket_window *window)
 /* The core is powered, and has nothing attached. */
 int rocket_vm_attach(struct rocket_vm *vm, struct rocket_core *core)
 {
+	lockdep_assert_held(&core->hw_lock);
+
 	return vm->translation->attach(vm->tables, core);
 }
 
 void rocket_vm_detach(struct rocket_vm *vm, struct rocket_core *core)
 {
+	lockdep_assert_held(&core->hw_lock);
+
 	vm->translation->detach(vm->tables, core);
 }
 
@@ -284,6 +290,8 @@ void rocket_vm_detach(struct rocket_vm *vm, struct rocket_core *core)
 void rocket_vm_check_reach(struct rocket_vm *vm, struct rocket_core *core)
 {
 	phys_addr_t highest;
+
+	lockdep_assert_held(&core->hw_lock);
 
 	if (likely(rocket_params.reach_bits == ROCKET_MMU_ADDRESS_BITS) ||
 	    vm->translation == &rocket_own_tables || !xchg(&vm->grown, false))

@@ -211,6 +211,8 @@ static void dependency_signalled(struct dma_fence *fence, struct dma_fence_cb *c
 /* Returns true if it has to wait, and then wake_work() will run. */
 static bool await_next_dependency(struct rocket_work *work)
 {
+	lockdep_assert_held(&work->queue->lock);
+
 	for (; work->dependencies_met < work->dependency_count; work->dependencies_met++) {
 		struct rocket_dependency *next = &work->dependencies[work->dependencies_met];
 
@@ -247,6 +249,8 @@ static void dispatch(struct rocket_work *work)
 {
 	struct rocket_failure failure = {};
 	struct rocket_job *job, *next;
+
+	lockdep_assert_held(&work->queue->lock);
 
 	if (work->refused) {
 		finish(work);

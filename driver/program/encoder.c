@@ -313,7 +313,7 @@ u32 rocket_encode_conv(const struct rocket_conv_task *task, u64 *words)
 	return s.count;
 }
 
-/* A flat vector is one row of pixels, each of one atom. */
+/* The index of the first write to @reg, which the task must have. */
 static u32 find_word(const u64 *words, u32 reg)
 {
 	u32 i = 0;
@@ -350,6 +350,7 @@ u32 rocket_template_copy(const struct rocket_conv_template *template, u32 input_
 	return template->count;
 }
 
+/* A flat vector is one row of pixels, each of one atom. */
 u32 rocket_encode_add(const struct rocket_add_task *task, u64 *words)
 {
 	u32 channels = ROCKET_ATOM_BYTES / rocket_element_bytes(task->precision);
