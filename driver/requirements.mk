@@ -2,9 +2,10 @@
 # Stops the build with one sentence if the kernel cannot take the driver. It needs KERNELRELEASE
 # and the kernel's CONFIG_ variables.
 
+# dkms.conf reads these lines as text.
 rocket_oldest := 6.18
-rocket_options := ARM64 ARCH_ROCKCHIP MODULES PM REGULATOR RESET_CONTROLLER ROCKCHIP_IOMMU \
-	ROCKCHIP_PM_DOMAINS DRM_ACCEL DRM_GEM_SHMEM_HELPER DRM_SCHED
+rocket_options := ARM64 ARCH_ROCKCHIP MODULES PM REGULATOR RESET_CONTROLLER ROCKCHIP_IOMMU
+rocket_options += ROCKCHIP_PM_DOMAINS DRM_ACCEL DRM_GEM_SHMEM_HELPER DRM_SCHED
 
 ifneq ($(shell printf '%s\n' $(rocket_oldest) '$(KERNELRELEASE)' | sort -CV || echo older),)
 $(error rkaccel needs Linux $(rocket_oldest) or later, but these headers are for $(KERNELRELEASE))
