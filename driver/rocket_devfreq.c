@@ -31,6 +31,10 @@ static struct dev_pm_qos_request ceiling;
 static struct devfreq *devfreq;
 static struct thermal_cooling_device *cooling;
 
+/* Under devfreq's lock: the request that is on its way is simple_ondemand's. */
+static bool status_was_read;
+static struct devfreq_dev_profile profile;
+
 static struct rocket_npu *npu_of(struct device *dev)
 {
 	struct rocket_core *core = dev_get_drvdata(dev);
@@ -46,6 +50,14 @@ static int rocket_devfreq_target(struct device *dev, unsigned long *hz, u32 flag
 	if (IS_ERR(opp))
 		return PTR_ERR(opp);
 	dev_pm_opp_put(opp);
+
+	/*
+	 * simple_ondemand always asks for the same, so it needs no polling. But once another
+	 * governor has set a rate, only a poll asks it again when it returns.
+	 */
+	if (!status_was_read)
+		profile.polling_ms = MSEC_PER_SEC;
+	status_was_read = false;
 
 	rocket_clock_request(npu_of(dev), *hz);
 	return 0;
@@ -63,14 +75,13 @@ static int rocket_devfreq_get_cur_freq(struct device *dev, unsigned long *hz)
  */
 static int rocket_devfreq_get_dev_status(struct device *dev, struct devfreq_dev_status *status)
 {
+	status_was_read = true;
 	*status = (struct devfreq_dev_status){};
 	return rocket_devfreq_get_cur_freq(dev, &status->current_frequency);
 }
 
 static struct devfreq_dev_profile profile = {
 	.initial_freq = BASE_MHZ * HZ_PER_MHZ,
-	/* Only a poll asks a governor that has just been chosen. */
-	.polling_ms = MSEC_PER_SEC,
 	.timer = DEVFREQ_TIMER_DELAYED,
 	.target = rocket_devfreq_target,
 	.get_cur_freq = rocket_devfreq_get_cur_freq,
@@ -157,6 +168,7 @@ static int start(struct rocket_core *core, unsigned long top_hz)
 	if (ret < 0)
 		return ret;
 
+	profile.polling_ms = 0;
 	devfreq = devfreq_add_device(dev, &profile, DEVFREQ_GOV_SIMPLE_ONDEMAND, NULL);
 	if (IS_ERR(devfreq)) {
 		ret = PTR_ERR(devfreq);

@@ -200,6 +200,15 @@ TEST_F(clock, userspace_governor_and_min_freq)
 	EXPECT_JOBS_AT(400);
 }
 
+TEST_F(clock, devfreq_does_not_poll_while_the_governor_is_left_alone)
+{
+	change_cores("unbind", 1);
+	change_cores("bind", 1);
+	ASSERT_TRUE(request_mhz("max_freq", 500));
+	EXPECT_JOBS_AT(500);
+	EXPECT_STREQ("0", file_text(DEVFREQ, "polling_interval"));
+}
+
 TEST_F(clock, the_default_governor_returns_to_the_top)
 {
 	ASSERT_TRUE(file_write(DEVFREQ, "governor", "userspace"));
