@@ -74,11 +74,12 @@ static bool claim_resident(const struct ggml_tensor *node)
 {
 	const struct ggml_tensor *tensor = node->src[0];
 	struct matrix weights = matrix_of(tensor);
+	bool placed = !is_being_placed(tensor);
 
 	if (settings.offload == OFFLOAD_AUTO &&
-	    !cost_expects_gain(&weights, matrix_of(node->src[1]).rows))
+	    !cost_expects_gain(&weights, matrix_of(node->src[1]).rows, placed))
 		return false;
-	return is_being_placed(tensor) ? budget_foresees_room(tensor) : store_reserve(tensor);
+	return placed ? store_reserve(tensor) : budget_foresees_room(tensor);
 }
 
 bool claim(ggml_backend_dev_t device, const struct ggml_tensor *node)

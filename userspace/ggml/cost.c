@@ -5,21 +5,22 @@
 #include "packing.h"
 
 /*
- * ggml's CPU backend on all eight cores, over a long prompt, from the table in the README of
- * github.com/gregordinary/ggml-rocket. A short prompt gets less, so these favour the CPU.
+ * ggml's CPU backend on all eight cores over a long prompt, from the README of
+ * github.com/gregordinary/ggml-rocket: F16, and Q4_K_M in the CPU's own layout. That layout is
+ * worth 1.3 to 1.7 times, so without it quantised weights are about as fast as F16.
  */
-#define CPU_FLOAT_MACS_PER_NS		55.0
-#define CPU_QUANTISED_MACS_PER_NS	80.0
-/* The furthest that a board has fallen behind rkaccel_matmul_estimate(). */
-#define NPU_SLOWNESS			2.4
+#define CPU_MACS_PER_NS			55.0
+#define CPU_REPACKED_MACS_PER_NS	80.0
+/* Boards have run products of a layer's size 1.3 to 1.5 times slower than the estimate. */
+#define NPU_SLOWNESS			1.5
 /* Assumed: one core's rate of converting and syncing, and the cost of leaving the CPU's graph. */
 #define COPIED_BYTES_PER_NS		4.0
 #define HANDOVER_NS			200000.0
 
-bool cost_expects_gain(const struct matrix *weights, uint32_t m)
+bool cost_expects_gain(const struct matrix *weights, uint32_t m, bool placed)
 {
-	double rate = ggml_is_quantized(weights->type) ? CPU_QUANTISED_MACS_PER_NS :
-							 CPU_FLOAT_MACS_PER_NS;
+	double rate = !placed && ggml_is_quantized(weights->type) ? CPU_REPACKED_MACS_PER_NS :
+								    CPU_MACS_PER_NS;
 	double cpu_ns = (double)m * weights->rows * weights->columns / rate;
 	struct rkaccel_weights_desc desc;
 	struct rkaccel_estimate estimate;

@@ -5,7 +5,7 @@
 
 #include "matrix.h"
 
-/* For @m rows of input and resident @weights. */
-bool cost_expects_gain(const struct matrix *weights, uint32_t m);
+/* For @m rows of input. Weights that are not yet placed could still get the CPU's own layout. */
+bool cost_expects_gain(const struct matrix *weights, uint32_t m, bool placed);
 
 #endif

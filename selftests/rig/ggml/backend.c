@@ -1,0 +1,420 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The ggml backend's own behaviour: settings, budget, shared inputs and what goes wrong. */
+#include <dlfcn.h>
+#include <math.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/resource.h>
+#include <sys/sysinfo.h>
+
+/* stderr collects the backend's messages. */
+#define TH_LOG_STREAM stdout
+#include <kselftest_harness.h>
+
+#include "backend-host.h"
+#include "rig.h"
+
+#define MIB		(1024L * 1024)
+/* Rounding both operands to fp16 gives about 3e-4, and to int8 about 6e-3. */
+#define FP16_ERROR	1e-3
+#define INT8_ERROR	1e-2
+/* ggml's CPU backend sums fp16 products in fp16. */
+#define CPU_ERROR	1e-2
+
+#define EXPECT_WITHIN(bound, error) do { \
+	double measured = (error); \
+	\
+	EXPECT_TRUE(measured < (bound)) TH_LOG("the error is %g", measured); \
+} while (0)
+
+#define RUN_ONCE(weights, ...)	run_once((struct run){ .model = (weights), __VA_ARGS__ }, device)
+
+static const char *claimed_version;
+
+/* Takes the place of the library's, for the backend too. */
+const char *ggml_version(void)
+{
+	const char *(*real)(void) = dlsym(RTLD_NEXT, "ggml_version");
+
+	return claimed_version ? : real();
+}
+
+static ggml_backend_dev_t load_eager(void)
+{
+	setenv("GGML_RKACCEL_OFFLOAD", "always", 1);
+	return host_load();
+}
+
+static struct model small_model(ggml_backend_dev_t device, int matrices)
+{
+	struct model model = { .type = GGML_TYPE_F16, .k = 256, .n = 48, .matrices = matrices };
+
+	model_load(&model, device);
+	return model;
+}
+
+/* Each packs to a quarter of a MiB. */
+static struct model wide_model(ggml_backend_dev_t device)
+{
+	struct model model = { .type = GGML_TYPE_F16, .k = 256, .n = 512, .matrices = 4 };
+
+	model_load(&model, device);
+	return model;
+}
+
+/* Asks as llama.cpp's loader does. */
+static bool would_take(ggml_backend_dev_t device, const char *name, enum ggml_type type, int m,
+		       int width, enum ggml_prec precision)
+{
+	struct ggml_context *context = ggml_init((struct ggml_init_params){ MIB, NULL, true });
+	struct ggml_tensor *weights = ggml_new_tensor_2d(context, type, width, width);
+	struct ggml_tensor *node =
+		ggml_mul_mat(context, weights, ggml_new_tensor_2d(context, GGML_TYPE_F32, width, m));
+	bool taken;
+
+	ggml_set_name(weights, name);
+	ggml_prec_set_src(node, precision, 1);
+	weights->buffer = ggml_backend_buft_alloc_buffer(ggml_backend_dev_buffer_type(device), 0);
+	taken = ggml_backend_dev_supports_op(device, node);
+	ggml_backend_buffer_free(weights->buffer);
+	ggml_free(context);
+	return taken;
+}
+
+static bool takes(ggml_backend_dev_t device, enum ggml_type type, int m, int width)
+{
+	return would_take(device, "matrix", type, m, width, GGML_PREC_UNDEFINED);
+}
+
+static bool places(ggml_backend_dev_t device, const char *name)
+{
+	return would_take(device, name, GGML_TYPE_F16, 512, 2048, GGML_PREC_UNDEFINED);
+}
+
+TEST(each_type_is_right_and_packed_once)
+{
+	static const enum ggml_type types[] = {
+		GGML_TYPE_F32, GGML_TYPE_F16, GGML_TYPE_BF16, GGML_TYPE_Q4_0, GGML_TYPE_Q4_1,
+		GGML_TYPE_Q5_0, GGML_TYPE_Q5_1, GGML_TYPE_Q8_0, GGML_TYPE_Q2_K, GGML_TYPE_Q3_K,
+		GGML_TYPE_Q4_K, GGML_TYPE_Q5_K, GGML_TYPE_Q6_K,
+	};
+	ggml_backend_dev_t device = load_eager();
+
+	for (int i = 0; i < (int)ARRAY_SIZE(types); i++) {
+		struct model model = { .type = types[i], .k = 256, .n = 35, .matrices = 1 };
+
+		model_load(&model, device);
+		EXPECT_WITHIN(FP16_ERROR, RUN_ONCE(&model, .m = 3));
+		EXPECT_WITHIN(FP16_ERROR, RUN_ONCE(&model, .m = 2));
+		EXPECT_EQ(i + 1, host_reported("packs"));
+		EXPECT_EQ((i + 1) * 5 * 256 * 35, host_reported("weight_macs"));
+		EXPECT_GT(2 * 256 * 64, host_reported("resident_bytes"));
+		model_free(&model);
+	}
+	EXPECT_EQ(0, host_said(""));
+}
+
+TEST(values_beyond_fp16_stay_finite)
+{
+	ggml_backend_dev_t device = load_eager();
+	struct model model = {
+		.type = GGML_TYPE_F32, .k = 256, .n = 48, .matrices = 1, .magnitude = 1e7F,
+	};
+
+	model_load(&model, device);
+	EXPECT_WITHIN(FP16_ERROR, RUN_ONCE(&model, .m = 4, .magnitude = 1e25F));
+	EXPECT_WITHIN(FP16_ERROR, RUN_ONCE(&model, .m = 4, .magnitude = 1e-25F));
+	EXPECT_EQ(2, host_reported("products"));
+}
+
+TEST(int8_takes_half_the_memory)
+{
+	ggml_backend_dev_t device;
+	struct model model;
+
+	setenv("GGML_RKACCEL_WEIGHTS", "int8", 1);
+	device = load_eager();
+	model = wide_model(device);
+	EXPECT_WITHIN(INT8_ERROR, RUN_ONCE(&model, .m = 2, .magnitude = 1e9F));
+	EXPECT_EQ(4, host_reported("products"));
+	EXPECT_EQ(4 * 512 * (256 + sizeof(float)), (size_t)host_reported("resident_bytes"));
+}
+
+TEST(a_shared_input_makes_one_submit)
+{
+	ggml_backend_dev_t device = load_eager();
+	struct model model = small_model(device, 3);
+
+	EXPECT_WITHIN(FP16_ERROR, RUN_ONCE(&model, .m = 5, .between = BETWEEN_CPU_NODE));
+	EXPECT_EQ(1, host_reported("submits"));
+	EXPECT_WITHIN(FP16_ERROR, RUN_ONCE(&model, .m = 5));
+	EXPECT_EQ(2, host_reported("submits"));
+	EXPECT_EQ(6, host_reported("products"));
+}
+
+TEST(an_input_that_changes_in_between_is_used_as_it_then_is)
+{
+	ggml_backend_dev_t device = load_eager();
+	struct model model = small_model(device, 3);
+
+	EXPECT_WITHIN(FP16_ERROR, RUN_ONCE(&model, .m = 5, .between = BETWEEN_INPUT_DOUBLES));
+	EXPECT_EQ(3, host_reported("products"));
+}
+
+TEST(changed_weights_are_packed_again)
+{
+	ggml_backend_dev_t device = load_eager();
+	int packs = 0;
+
+	for (enum between between = BETWEEN_NOTHING; between <= BETWEEN_CPU_NODE; between++) {
+		struct model model = small_model(device, 3);
+		struct run run = { .model = &model, .m = 5, .between = between };
+
+		run_prepare(&run, device);
+		EXPECT_WITHIN(FP16_ERROR, run_compute(&run));
+		for (int i = 0; i < model.matrices; i++) {
+			model_randomise(&model, i);
+			EXPECT_WITHIN(FP16_ERROR, run_compute(&run));
+		}
+		run_free(&run);
+		packs += 2 * model.matrices;
+		EXPECT_EQ(packs, host_reported("packs"));
+		EXPECT_EQ(0, host_reported("cpu_products"));
+	}
+}
+
+TEST(weights_in_a_cpu_buffer_stay_until_the_last_stream_ends)
+{
+	struct model model = {
+		.type = GGML_TYPE_F16, .k = 256, .n = 48, .matrices = 2, .in_cpu_buffer = true,
+	};
+	ggml_backend_dev_t device = load_eager();
+	ggml_backend_t other = ggml_backend_dev_init(device, NULL);
+
+	model_load(&model, device);
+	EXPECT_WITHIN(FP16_ERROR, RUN_ONCE(&model, .m = 5));
+	EXPECT_WITHIN(FP16_ERROR, RUN_ONCE(&model, .m = 5));
+	EXPECT_EQ(2, host_reported("packs"));
+	ggml_backend_free(other);
+	ggml_backend_free(ggml_backend_dev_init(device, NULL));
+	EXPECT_EQ(0, host_reported("resident_bytes"));
+}
+
+static void *compute_often(void *context)
+{
+	for (int i = 0; i < 4; i++) {
+		if (run_compute(context) >= FP16_ERROR)
+			return NULL;
+	}
+	return context;
+}
+
+TEST(threads_share_the_packed_weights)
+{
+	ggml_backend_dev_t device = load_eager();
+	struct model model = small_model(device, 3);
+	pthread_t threads[2];
+	struct run runs[2];
+
+	for (int i = 0; i < 2; i++) {
+		runs[i] = (struct run){ .model = &model, .m = 2 + i };
+		run_prepare(&runs[i], device);
+		ASSERT_EQ(0, pthread_create(&threads[i], NULL, compute_often, &runs[i]));
+	}
+	for (int i = 0; i < 2; i++) {
+		void *right;
+
+		ASSERT_EQ(0, pthread_join(threads[i], &right));
+		EXPECT_NE(NULL, right);
+		run_free(&runs[i]);
+	}
+	EXPECT_EQ(3, host_reported("packs"));
+	EXPECT_EQ(2 * 4 * 3, host_reported("products"));
+}
+
+TEST(the_cost_model_takes_prompts_and_leaves_decoding)
+{
+	ggml_backend_dev_t device = host_load();
+
+	EXPECT_TRUE(takes(device, GGML_TYPE_F16, 64, 2048));
+	EXPECT_TRUE(takes(device, GGML_TYPE_Q4_K, 64, 2048));
+	EXPECT_TRUE(takes(device, GGML_TYPE_Q4_K, 512, 4096));
+	EXPECT_TRUE(takes(device, GGML_TYPE_F16, 1500, 768));
+	EXPECT_FALSE(takes(device, GGML_TYPE_F32, 1, 8192));
+	EXPECT_FALSE(takes(device, GGML_TYPE_Q4_K, 4, 4096));
+	EXPECT_FALSE(takes(device, GGML_TYPE_F16, 512, 64));
+}
+
+TEST(always_overrides_the_cost_but_not_a_declared_precision)
+{
+	ggml_backend_dev_t device = load_eager();
+
+	EXPECT_TRUE(takes(device, GGML_TYPE_Q4_K, 1, 256));
+	EXPECT_TRUE(would_take(device, "matrix", GGML_TYPE_F16, 8, 256, GGML_PREC_F16));
+	EXPECT_FALSE(would_take(device, "matrix", GGML_TYPE_F16, 8, 256, GGML_PREC_F32));
+	EXPECT_FALSE(takes(device, GGML_TYPE_IQ4_NL, 8, 256));
+}
+
+TEST(weights_past_the_budget_stay_on_the_cpu)
+{
+	struct model first, second;
+	ggml_backend_dev_t device;
+
+	setenv("GGML_RKACCEL_BUDGET_MIB", "1", 1);
+	device = load_eager();
+	first = wide_model(device);
+	second = wide_model(device);
+	EXPECT_WITHIN(FP16_ERROR, RUN_ONCE(&first, .m = 2));
+	EXPECT_WITHIN(CPU_ERROR, RUN_ONCE(&second, .m = 2));
+	EXPECT_EQ(4, host_reported("products"));
+	EXPECT_EQ(MIB, host_reported("resident_bytes"));
+	EXPECT_EQ(1, host_said("budget of 1 MiB"));
+
+	model_free(&first);
+	EXPECT_WITHIN(FP16_ERROR, RUN_ONCE(&second, .m = 2));
+	EXPECT_EQ(8, host_reported("products"));
+	EXPECT_EQ(1, host_said(""));
+}
+
+TEST(a_loader_is_told_what_will_fit)
+{
+	ggml_backend_dev_t device;
+
+	setenv("GGML_RKACCEL_BUDGET_MIB", "16", 1);
+	device = host_load();
+	for (int rehearsal = 0; rehearsal < 2; rehearsal++) {
+		EXPECT_TRUE(places(device, "output.weight"));
+		EXPECT_TRUE(places(device, "first"));
+		EXPECT_TRUE(places(device, "second"));
+		EXPECT_FALSE(places(device, "third"));
+	}
+	EXPECT_EQ(1, host_said("budget of 16 MiB"));
+}
+
+TEST(the_default_budget_is_half_of_the_free_memory)
+{
+	ggml_backend_dev_t device = load_eager();
+	struct model model = small_model(device, 1);
+	struct sysinfo system;
+	double free_bytes;
+
+	RUN_ONCE(&model, .m = 2);
+	ASSERT_EQ(0, sysinfo(&system));
+	free_bytes = (double)system.freeram * system.mem_unit;
+	EXPECT_WITHIN(0.1, fabs((double)host_reported("budget_bytes") / free_bytes - 0.5));
+}
+
+TEST(weights_that_cannot_be_packed_stay_on_the_cpu)
+{
+	struct rlimit files, no_files;
+	struct model first, second;
+	ggml_backend_dev_t device;
+
+	setenv("RKACCEL_WINDOW_MIB", "1", 1);
+	device = load_eager();
+	first = wide_model(device);
+	second = wide_model(device);
+	EXPECT_WITHIN(FP16_ERROR, RUN_ONCE(&first, .m = 2));
+
+	/* The window is full, and no other can be opened. */
+	ASSERT_EQ(0, getrlimit(RLIMIT_NOFILE, &files));
+	no_files = (struct rlimit){ .rlim_max = files.rlim_max };
+	ASSERT_EQ(0, setrlimit(RLIMIT_NOFILE, &no_files));
+	EXPECT_WITHIN(CPU_ERROR, RUN_ONCE(&second, .m = 2));
+	EXPECT_WITHIN(CPU_ERROR, RUN_ONCE(&second, .m = 2));
+	ASSERT_EQ(0, setrlimit(RLIMIT_NOFILE, &files));
+
+	EXPECT_EQ(4, host_reported("products"));
+	/* The second graph did not claim them. */
+	EXPECT_EQ(4, host_reported("cpu_products"));
+	EXPECT_EQ(1, host_said("no room for matrix."));
+	EXPECT_EQ(1, host_said(""));
+}
+
+TEST(a_failed_job_is_said_and_done_again)
+{
+	ggml_backend_dev_t device = load_eager();
+	struct model model = small_model(device, 3);
+	struct run run = { .model = &model, .m = 5, .between = BETWEEN_CPU_NODE };
+
+	run_prepare(&run, device);
+	EXPECT_WITHIN(FP16_ERROR, run_compute(&run));
+	ASSERT_EQ(0, rig_configure("fault=dma-write-error"));
+	EXPECT_WITHIN(CPU_ERROR, run_compute(&run));
+	EXPECT_WITHIN(FP16_ERROR, run_compute(&run));
+	run_free(&run);
+	EXPECT_EQ(1, host_said("the NPU failed on matrix.0"));
+	EXPECT_EQ(1, host_reported("failures"));
+	EXPECT_EQ(1, host_reported("cpu_products"));
+	EXPECT_EQ(3 + 2 + 3, host_reported("products"));
+}
+
+TEST(three_failures_in_a_row_end_the_offloading)
+{
+	ggml_backend_dev_t device = load_eager();
+	struct model model = small_model(device, 1);
+	struct run run = { .model = &model, .m = 1 };
+
+	run_prepare(&run, device);
+	for (int i = 0; i < 3; i++) {
+		ASSERT_EQ(0, rig_configure("fault=dma-read-error"));
+		EXPECT_WITHIN(CPU_ERROR, run_compute(&run));
+	}
+	EXPECT_WITHIN(CPU_ERROR, run_compute(&run));
+	run_free(&run);
+	EXPECT_EQ(0, host_reported("products"));
+	EXPECT_EQ(1, host_said("3 failures in a row"));
+	EXPECT_FALSE(takes(device, GGML_TYPE_F16, 512, 2048));
+}
+
+TEST(no_device_is_said_once)
+{
+	ASSERT_EQ(0, unshare(CLONE_NEWNS));
+	ASSERT_EQ(0, mount("none", "/dev/accel", "tmpfs", 0, NULL));
+	EXPECT_EQ(NULL, host_load());
+	ggml_backend_load_all();
+	EXPECT_EQ(1, host_said("the CPU does all the work"));
+}
+
+TEST(another_ggml_is_refused)
+{
+	claimed_version = "0.27.01";
+	EXPECT_EQ(NULL, host_load());
+	EXPECT_EQ(1, host_said("but this program has ggml 0.27.01"));
+}
+
+TEST(never_offers_no_device)
+{
+	setenv("GGML_RKACCEL_OFFLOAD", "never", 1);
+	EXPECT_EQ(NULL, host_load());
+	EXPECT_EQ(0, host_said(""));
+}
+
+TEST(each_bad_setting_is_named)
+{
+	setenv("GGML_RKACCEL_OFFLOAD", "\033[2Jyes", 1);
+	setenv("GGML_RKACCEL_WEIGHTS", "int4", 1);
+	setenv("GGML_RKACCEL_BUDGET_MIB", "2,000", 1);
+	setenv("GGML_RKACCEL_REPORT", "/nowhere/report", 1);
+	EXPECT_EQ(NULL, host_load());
+	EXPECT_EQ(1, host_said("GGML_RKACCEL_OFFLOAD=?[2Jyes: expected auto, always or never"));
+	EXPECT_EQ(1, host_said("GGML_RKACCEL_WEIGHTS=int4: expected"));
+	EXPECT_EQ(1, host_said("GGML_RKACCEL_BUDGET_MIB=2,000: expected"));
+	EXPECT_EQ(1, host_said("GGML_RKACCEL_REPORT=/nowhere/report: No such file"));
+}
+
+TEST(settings_may_be_untidy)
+{
+	ggml_backend_dev_t device;
+
+	setenv("GGML_RKACCEL_OFFLOAD", " Always\r", 1);
+	setenv("GGML_RKACCEL_WEIGHTS", "", 1);
+	setenv("GGML_RKACCEL_BUDGET_MIB", "08 \r", 1);
+	device = host_load();
+	ASSERT_NE(NULL, device);
+	EXPECT_TRUE(takes(device, GGML_TYPE_F16, 1, 2048));
+	EXPECT_FALSE(places(device, "second"));
+}
+
+TEST_HARNESS_MAIN
