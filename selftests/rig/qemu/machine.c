@@ -23,6 +23,7 @@
 
 #define FIRMWARE_RAM_SIZE	(2 * MiB)
 #define CPU_AFFINITY_SHIFT	8
+#define SMALLEST_PAGE_BITS	12
 
 #define GIC_DISTRIBUTOR_BASE	0xfe600000
 #define GIC_REDISTRIBUTOR_BASE	0xfe680000
@@ -185,6 +186,8 @@ static void rk3588_machine(MachineClass *class)
 	class->max_cpus = RK3588_MAX_CPUS;
 	class->default_cpu_type = ARM_CPU_TYPE_NAME("cortex-a55");
 	class->default_ram_id = "ram";
+	/* QEMU would otherwise fill its TLB in the 1 KiB pages of old 32-bit CPUs. */
+	class->minimum_page_bits = SMALLEST_PAGE_BITS;
 	object_class_property_add_str(OBJECT_CLASS(class), "settings", NULL, set_settings_file);
 	object_class_property_add_str(OBJECT_CLASS(class), "result", NULL, set_result_file);
 	object_class_property_add(OBJECT_CLASS(class), "top-bank", "size", NULL, set_top_bank, NULL,
