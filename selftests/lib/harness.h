@@ -7,6 +7,12 @@
 
 #include "accel.h"
 
+/* clang-tidy would spend seconds on the harness's own main() in every program. */
+#ifdef __clang_analyzer__
+#undef TEST_HARNESS_MAIN
+#define TEST_HARNESS_MAIN
+#endif
+
 #define OPEN_EITHER_DRIVER(fd) do { \
 	(fd) = accel_open(); \
 	if ((fd) < 0) \
