@@ -49,7 +49,7 @@ make_root() {
 
 	say "adding the packaging tools to a copy of the builder root (1 minute)"
 	copy_root "$builder" .
-	[ -n "${http_proxy:-}" ] || eval "$(apt-config shell http_proxy Acquire::http::Proxy)"
+	export_apt_proxy
 	mkdir -p srv/kernels
 	printf '%s\n' 'Dir::Etc::SourceList "/run/index/sources.list";' \
 		'Dir::State::Lists "/run/index/lists";' >tmp/apt.conf
@@ -78,7 +78,7 @@ provide_root() {
 	local builder lists
 
 	"$rig/provide" kernel >/dev/null
-	builder=$(cached builder "$(settings_in builder.packages | xargs)" false)
+	builder=$(provide_builder_root)
 	lists=$(index stable)
 	stock=$(version_of stable stock)
 	previous=$(version_of stable previous)

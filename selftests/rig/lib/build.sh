@@ -66,18 +66,9 @@ module_ours() {
 	echo "$output/rocket.ko"
 }
 
-make_mainline_module() {
-	say "building mainline rocket for $(<"$kernel/release")"
-	cp "$1"/drivers/accel/rocket/{Makefile,*.[ch]} .
-	make -s -C "$kernel/build" -j"$(nproc)" M="$PWD" "${MODULE_OPTIONS[@]}" \
-		CONFIG_DRM_ACCEL_ROCKET=m modules
-}
-
 module_mainline() {
-	local source output
+	local output
 
-	source=$(provide_source "$kernel_name")
-	output=$(cached mainline-rocket "$kernel $(cat "$source"/drivers/accel/rocket/*.[ch])" \
-		make_mainline_module "$source")
+	output=$(provide_mainline "$kernel_name")
 	echo "$output/rocket.ko"
 }

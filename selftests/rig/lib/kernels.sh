@@ -181,3 +181,19 @@ provide_source() {
 		;;
 	esac
 }
+
+# make_mainline KERNEL-DIRECTORY DRIVER-SOURCE
+make_mainline() {
+	say "building mainline rocket for $(<"$1/release")"
+	cp "$2"/{Makefile,*.[ch]} .
+	make -s -C "$1/build" -j"$(nproc)" M="$PWD" "${MODULE_OPTIONS[@]}" \
+		CONFIG_DRM_ACCEL_ROCKET=m modules
+}
+
+provide_mainline() {
+	local kernel source
+
+	kernel=$(provide_kernel "$1")
+	source=$(provide_source "$1")/drivers/accel/rocket
+	cached mainline-rocket "$kernel $(cat "$source"/*.[ch])" make_mainline "$kernel" "$source"
+}
