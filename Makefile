@@ -12,12 +12,14 @@ out := $(abspath $(O))
 clang := clang$(if $(CROSS_COMPILE), --target=$(notdir $(CROSS_COMPILE:%-=%)))
 user_cc := $(if $(filter default,$(origin CC)),$(if $(LLVM),$(clang),$(CROSS_COMPILE)gcc),$(CC))
 make_userspace = $(MAKE) -C userspace O=$(out)/userspace CC='$(user_cc)' PKG_CONFIG='$(PKG_CONFIG)'
+make_ggml = $(MAKE) -C userspace/ggml O=$(out)/ggml CC='$(user_cc)' PKG_CONFIG='$(PKG_CONFIG)' \
+	RKACCEL=$(out)/userspace GGML_SOURCE='$(abspath $(GGML_SOURCE))'
 release = $(shell cut -d '"' -f 2 $(KDIR)/include/generated/utsrelease.h)
 
 override RKACCEL_CAPTURES := $(abspath $(RKACCEL_CAPTURES))
 export RKACCEL_CAPTURES
 
-.PHONY: bench bench-trace fuzz-trace
+.PHONY: ggml bench bench-trace fuzz-trace
 .PHONY: all module overlays userspace selftests host demo check check-teflon soak coverage \
 	clean help
 
@@ -31,6 +33,10 @@ overlays:
 
 userspace:
 	@$(make_userspace)
+
+ggml:
+	@$(make_userspace) $(out)/userspace/librkaccel.a
+	@$(make_ggml)
 
 selftests: userspace
 	@$(MAKE) -C selftests O=$(out)/selftests CC='$(user_cc)' PKG_CONFIG='$(PKG_CONFIG)' \
@@ -90,6 +96,8 @@ For a board:
                   the same, but DKMS builds the module, also for later kernels
   make uninstall  undo either
   make deb        build Debian packages in $(O)/deb
+  make ggml, make install-ggml
+                  the backend for llama.cpp and whisper.cpp; GGML_SOURCE=DIR names ggml's source
   make selftests  build the kselftests; KSRC=DIR names a kernel source tree
 
 Variables: KDIR, ARCH, CROSS_COMPILE, LLVM, CC, PKG_CONFIG, DESTDIR, PREFIX, LIBDIR, O

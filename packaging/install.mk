@@ -14,7 +14,7 @@ module_sources = dkms.conf $(shell find driver uapi -type f ! -name '.*' ! -name
 	! -name '*.ko' ! -name '*.mod' ! -name '*.mod.c' ! -name Module.symvers ! -name modules.order)
 
 .PHONY: install dkms-install uninstall deb install-common install-module-source dkms-remove \
-	not-packaged
+	not-packaged install-ggml
 
 # Everything but the module.
 install-common: overlays userspace
@@ -23,6 +23,9 @@ install-common: overlays userspace
 	install -D -m 644 packaging/depmod.conf '$(config_dir)/depmod.d/rkaccel.conf'
 	@$(make_userspace) DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' install
 	$(if $(DESTDIR),,ldconfig)
+
+install-ggml: ggml
+	@$(make_ggml) DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' install
 
 install-module-source:
 	@for file in $(module_sources); do \

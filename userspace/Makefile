@@ -73,7 +73,8 @@ uninstall:
 	rm -f '$(DESTDIR)$(PREFIX)'/bin/rkaccel '$(DESTDIR)$(PREFIX)'/include/rkaccel.h \
 		'$(DESTDIR)$(LIBDIR)'/librkaccel.* '$(DESTDIR)$(LIBDIR)'/pkgconfig/rkaccel.pc \
 		'$(share)'/man/man1/rkaccel.1 '$(share)'/man/man1/rkaccel-*.1 \
-		'$(share)'/man/man3/librkaccel.3 '$(share)'/bash-completion/completions/rkaccel
+		'$(share)'/man/man3/librkaccel.3 '$(share)'/bash-completion/completions/rkaccel \
+		'$(DESTDIR)$(LIBDIR)'/libggml-rkaccel.so
 
 -include $(patsubst %.o,%.d,$(library) $(tool) $(call objects,userspace/examples/*.c))
 

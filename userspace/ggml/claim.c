@@ -26,7 +26,7 @@ static bool is_product_we_know(const struct ggml_tensor *node)
 
 	return node->op == GGML_OP_MUL_MAT && node->type == GGML_TYPE_F32 &&
 	       ggml_is_contiguous(node) && packing_knows(weights->type) && matrix_fits(weights) &&
-	       (input->type == GGML_TYPE_F32 || input->type == GGML_TYPE_F16) &&
+	       packing_knows(input->type) && !ggml_is_quantized(input->type) &&
 	       matrix_fits(input) && input_may_become(node, RKACCEL_F16);
 }
 
@@ -52,7 +52,8 @@ static bool suits_resident_weights(const struct ggml_tensor *node)
 
 	return (is_model_weights(weights) || is_being_placed(weights)) && ggml_is_matrix(weights) &&
 	       matrix_is_flat(input) && input_may_become(node, settings.resident_type) &&
-	       (input->type == GGML_TYPE_F32 || settings.resident_type == RKACCEL_F16);
+	       (input->type == GGML_TYPE_F32 ||
+		(input->type == GGML_TYPE_F16 && settings.resident_type == RKACCEL_F16));
 }
 
 static bool is_view(enum ggml_op op)

@@ -56,6 +56,15 @@ size_t matrix_row_bytes(const struct matrix *matrix)
 	return ggml_row_size(matrix->type, matrix->columns);
 }
 
+void matrix_to_float(const struct matrix *matrix, size_t first, size_t count, float *rows)
+{
+	ggml_to_float_t to_float = ggml_get_type_traits(matrix->type)->to_float;
+
+	for (size_t i = 0; i < count; i++)
+		to_float(matrix->data + (first + i) * matrix->pitch, rows + i * matrix->columns,
+			 matrix->columns);
+}
+
 uint64_t matrix_hash(const struct matrix *matrix)
 {
 	size_t row_bytes = matrix_row_bytes(matrix);

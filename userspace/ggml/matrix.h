@@ -27,6 +27,8 @@ struct matrix matrix_slice(const struct ggml_tensor *tensor, int64_t i2, int64_t
 
 bool matrix_same_shape(const struct matrix *a, const struct matrix *b);
 size_t matrix_row_bytes(const struct matrix *matrix);
+/* Writes @count dense rows, from row @first. Not for F32. */
+void matrix_to_float(const struct matrix *matrix, size_t first, size_t count, float *rows);
 uint64_t matrix_hash(const struct matrix *matrix);
 
 #endif

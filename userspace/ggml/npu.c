@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "npu.h"
 
+#include <errno.h>
 #include <pthread.h>
 
 #include "message.h"
@@ -59,7 +60,8 @@ bool npu_succeeded(int err, const char *what)
 	}
 
 	totals.failures++;
-	say("the NPU failed on %s, which the CPU now computes: %s", what, rkaccel_last_error());
+	say("the NPU failed on %s, which the CPU now computes: %s", what,
+	    err == -ENOMEM ? "out of memory" : rkaccel_last_error());
 	if (++failures_in_a_row >= MOST_FAILURES_IN_A_ROW && !atomic_exchange(&given_up, true))
 		say("%d failures in a row; the CPU does all further work (see rkaccel doctor)",
 		    MOST_FAILURES_IN_A_ROW);

@@ -95,12 +95,7 @@ uint64_t packing_bytes(const struct matrix *source)
 
 static int expand_rows(void *context, uint32_t first, uint32_t count, void *rows)
 {
-	const struct matrix *source = context;
-	ggml_to_float_t to_float = ggml_get_type_traits(source->type)->to_float;
-
-	for (size_t i = 0; i < count; i++)
-		to_float(source->data + (first + i) * source->pitch,
-			 (float *)rows + i * source->columns, source->columns);
+	matrix_to_float(context, first, count, rows);
 	return 0;
 }
 

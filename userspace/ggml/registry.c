@@ -11,10 +11,6 @@
 #include "settings.h"
 #include "stream.h"
 
-#if GGML_BACKEND_API_VERSION != 3
-#error "this ggml's backend interface is not version 3 (ggml 0.27), which ggml-rkaccel is written for"
-#endif
-
 static struct ggml_backend_reg registry;
 
 static const char *device_name(ggml_backend_dev_t device)

@@ -5,6 +5,10 @@
 
 #include <ggml-backend-impl.h>
 
+#if GGML_BACKEND_API_VERSION != 3
+#error "this ggml's backend interface is not version 3 (ggml 0.27), the one that this fits"
+#endif
+
 #define BACKEND_NAME	"RKACCEL"
 
 extern struct ggml_backend_device registry_device;

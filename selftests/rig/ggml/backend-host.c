@@ -61,15 +61,18 @@ int64_t host_reported(const char *key)
 	return value;
 }
 
-static float *random_values(size_t count, float magnitude)
+static void randomise(struct ggml_tensor *tensor, float magnitude)
 {
 	static _Thread_local unsigned short state[3] = { 1 };
+	size_t count = ggml_nelements(tensor);
 	float *values = calloc(count, sizeof(*values));
 
 	assert(values);
 	for (size_t i = 0; i < count; i++)
 		values[i] = (float)jrand48(state) / (float)INT32_MIN * (magnitude ? : 1);
-	return values;
+	ggml_quantize_chunk(tensor->type, values, tensor->data, 0, tensor->ne[1], tensor->ne[0],
+			    NULL);
+	free(values);
 }
 
 static struct ggml_context *new_context(void)
@@ -83,11 +86,7 @@ static struct ggml_context *new_context(void)
 
 void model_randomise(struct model *model, int matrix)
 {
-	float *values = random_values((size_t)model->k * model->n, model->magnitude);
-
-	ggml_quantize_chunk(model->type, values, model->weights[matrix]->data, 0, model->n,
-			    model->k, NULL);
-	free(values);
+	randomise(model->weights[matrix], model->magnitude);
 }
 
 void model_load(struct model *model, ggml_backend_dev_t device)
@@ -118,7 +117,7 @@ static void build_graph(struct run *run)
 	struct ggml_context *context = run->context = new_context();
 
 	run->graph = ggml_new_graph_custom(context, GRAPH_NODES, false);
-	run->input = ggml_new_tensor_2d(context, GGML_TYPE_F32, run->model->k, run->m);
+	run->input = ggml_new_tensor_2d(context, run->input_type, run->model->k, run->m);
 	ggml_set_input(run->input);
 	for (int i = 0; i < run->model->matrices; i++) {
 		struct ggml_tensor *result = ggml_mul_mat(context, run->model->weights[i],
@@ -186,10 +185,11 @@ static double worst_row(const struct run *run, const float *input, int matrix)
 
 double run_compute(struct run *run)
 {
-	float *input = random_values(ggml_nelements(run->input), run->magnitude);
 	double worst = 0;
+	float *input;
 
-	ggml_backend_tensor_set(run->input, input, 0, ggml_nbytes(run->input));
+	randomise(run->input, run->magnitude);
+	input = as_floats(run->input);
 	if (ggml_backend_sched_graph_compute(run->scheduler, run->graph) != GGML_STATUS_SUCCESS)
 		worst = INFINITY;
 	for (int i = 0; i < run->model->matrices; i++)

@@ -43,6 +43,7 @@ enum between {
 struct run {
 	const struct model *model;
 	int m;
+	enum ggml_type input_type;
 	float magnitude;	/* or 0 for 1 */
 	enum between between;
 

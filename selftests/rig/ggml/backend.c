@@ -115,6 +115,23 @@ TEST(each_type_is_right_and_packed_once)
 	EXPECT_EQ(0, host_said(""));
 }
 
+/* test-backend-ops skips these, for which ggml's CPU backend gives it no reference. */
+TEST(inputs_of_16_bits_are_right)
+{
+	static const enum ggml_type types[] = { GGML_TYPE_F32, GGML_TYPE_Q8_0, GGML_TYPE_Q4_K };
+	ggml_backend_dev_t device = load_eager();
+
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
+		struct model model = { .type = types[i], .k = 256, .n = 35, .matrices = 1 };
+
+		model_load(&model, device);
+		EXPECT_WITHIN(FP16_ERROR, RUN_ONCE(&model, .m = 3, .input_type = GGML_TYPE_F16));
+		EXPECT_WITHIN(FP16_ERROR, RUN_ONCE(&model, .m = 3, .input_type = GGML_TYPE_BF16,
+						   .magnitude = 1e20F));
+	}
+	EXPECT_EQ(6, host_reported("products"));
+}
+
 TEST(values_beyond_fp16_stay_finite)
 {
 	ggml_backend_dev_t device = load_eager();
@@ -238,7 +255,7 @@ TEST(the_cost_model_takes_prompts_and_leaves_decoding)
 	ggml_backend_dev_t device = host_load();
 
 	EXPECT_TRUE(takes(device, GGML_TYPE_F16, 64, 2048));
-	EXPECT_TRUE(takes(device, GGML_TYPE_Q4_K, 64, 2048));
+	EXPECT_TRUE(takes(device, GGML_TYPE_Q4_K, 128, 2048));
 	EXPECT_TRUE(takes(device, GGML_TYPE_Q4_K, 512, 4096));
 	EXPECT_TRUE(takes(device, GGML_TYPE_F16, 1500, 768));
 	EXPECT_FALSE(takes(device, GGML_TYPE_F32, 1, 8192));
