@@ -47,6 +47,9 @@ static u32 halves(u32 high, u32 low)
 /* The link registers are zeroed, not skipped: stale values have corrupted later jobs. */
 static void put_tail(struct stream *s, u32 blocks)
 {
+	/* The PC fetches words in pairs, and would run whatever follows an odd number of them. */
+	if (s->count % 2)
+		s->words[s->count++] = 0;
 	put(s, ROCKET_PC_BASE_ADDRESS, 0);
 	put(s, ROCKET_PC_REGISTER_AMOUNTS, 0);
 	s->words[s->count++] = make_word(TARGET_MARKER, 0, 0);
