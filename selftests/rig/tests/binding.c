@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Every subset of the cores, bound in every order. */
-#include "job.h"
-#include "model.h"
-#include "sysfs.h"
+#include "faults.h"
 
 FIXTURE(bind) { int fd; };
 
@@ -20,24 +18,16 @@ ORDER(120);
 ORDER(201);
 ORDER(210);
 
-/* @action is "bind" or "unbind". */
-static void change(const char *action, uint32_t cores)
-{
-	for_each_core(core, cores)
-		REQUIRE(file_write(DRIVER_DIRECTORY, action,
-				   strrchr(core_directory(core), '/') + 1));
-}
-
 FIXTURE_SETUP(bind)
 {
 	OPEN_OUR_DRIVER(self->fd);
 	close(self->fd);
-	change("unbind", bound_cores());
+	change_cores("unbind", bound_cores());
 }
 
 FIXTURE_TEARDOWN(bind)
 {
-	change("bind", ALL_CORES & ~bound_cores());
+	change_cores("bind", ALL_CORES & ~bound_cores());
 }
 
 static void expect_exactly(struct __test_metadata *_metadata, uint32_t cores)
@@ -77,7 +67,7 @@ TEST_F(bind, one_by_one_and_unbind_in_the_same_order)
 		for (const char *digit = variant->order; *digit; digit++) {
 			uint32_t core = 1U << (*digit - '0');
 
-			change(actions[i], core);
+			change_cores(actions[i], core);
 			cores ^= core;
 			expect_exactly(_metadata, cores);
 		}

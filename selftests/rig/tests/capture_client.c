@@ -9,12 +9,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "job.h"
 #include "pool.h"
-#include "program/registers.h"
+#include "regcmd.h"
 #include "sharing.h"
 
-#define WEIGHT_REUSE	0x2000ULL
 #define NOBODY		65534
 #define PAGE		4096
 #define CHAIN_TASKS	4
@@ -183,14 +181,9 @@ static void killed(int fd)
 static void weight_reuse(int fd)
 {
 	struct job *first = job_create_from(product_create(fd, SMALL_SHAPE, 0), 2, 0);
-	uint64_t *words = (uint64_t *)(first->regcmd.map +
-				       (first->tasks[1].regcmd - first->regcmd.address));
 	struct job *second = job_create(fd);
 
-	for (uint32_t i = 0; i < first->tasks[1].regcmd_count; i++)
-		if ((uint16_t)words[i] == ROCKET_CNA_CBUF_CON0)
-			words[i] |= WEIGHT_REUSE << ROCKET_WORD_VALUE_SHIFT;
-	bo_flush(&first->regcmd);
+	regcmd_reuse_weights(first, 1);
 	REQUIRE(job_passes(first, 0) && job_passes(second, 0));
 }
 

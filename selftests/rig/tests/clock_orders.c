@@ -6,11 +6,10 @@
  * With the kernel's IOMMU driver this needs a board whose rail is always on. Elsewhere a resume
  * with no core bound has Linux turn the rail on before I2C is back, with or without this driver.
  */
-#include <fcntl.h>
 #include <stdatomic.h>
-#include <sys/syscall.h>
 
 #include "clock.h"
+#include "module.h"
 
 /* Outlasts a few events. */
 #define TASK_MS		200
@@ -33,15 +32,7 @@ static bool is_loaded(void)
 
 static bool toggle_module(void)
 {
-	int file;
-	long error;
-
-	if (is_loaded())
-		return !syscall(SYS_delete_module, "rocket", O_NONBLOCK);
-	file = open("/rig/modules/ours/rocket.ko", O_RDONLY | O_CLOEXEC);
-	error = syscall(SYS_finit_module, file, "", 0);
-	close(file);
-	return !error;
+	return is_loaded() ? module_unload() : module_load();
 }
 
 static void close_device(int fd)

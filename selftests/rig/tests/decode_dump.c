@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 
 #include "faults.h"
-#include "job.h"
+#include "regcmd.h"
 
 #define TASKS		8
 #define VICTIM		5
@@ -45,11 +45,6 @@ static struct job *eight_rows(int fd, uint32_t flags)
 	return job_create_from(product_create(fd, SMALL_SHAPE, 0), TASKS, flags);
 }
 
-static uint64_t *words_of(const struct job *job, unsigned int task)
-{
-	return (uint64_t *)(job->regcmd.map + job->tasks[task].regcmd - job->regcmd.address);
-}
-
 /* Runs @job, which must fail in VICTIM, and gives the dump's tasks. */
 static struct json_object *tasks_after_failure(int fd, const struct job *job)
 {
@@ -81,7 +76,7 @@ static bool tasks_are_right(struct json_object *tasks, const struct job *job, in
 				json_object_array_get_idx(at(task, "/words"), word);
 
 			REQUIRE(strtoull(json_object_get_string(at(shown, "/word")), NULL, 16) ==
-				words_of(job, number)[word]);
+				regcmd_words(job, number)[word]);
 		}
 		if (json_object_get_boolean(at(task, "/failed")))
 			marked |= 1U << number;
@@ -114,7 +109,7 @@ TEST_F(decode, blames_a_missing_link_on_the_task_before)
 	struct job *job = eight_rows(self->fd, DRM_ROCKET_JOB_CHAINED);
 
 	model_set("waive=missing-link");
-	words_of(job, VICTIM - 1)[job->tasks[VICTIM - 1].regcmd_count - LINK_FROM_END] = 0;
+	regcmd_words(job, VICTIM - 1)[job->tasks[VICTIM - 1].regcmd_count - LINK_FROM_END] = 0;
 	bo_flush(&job->regcmd);
 	EXPECT_TRUE(tasks_are_right(tasks_after_failure(self->fd, job), job, VICTIM - 1,
 				    "missing-link"));

@@ -5,10 +5,10 @@
  */
 #include "faults.h"
 #include "program/registers.h"
+#include "regcmd.h"
 
 /* B is larger than that of the driver's own job, which overwrites the start of it. */
 #define SHAPE			((struct shape){ DRM_ROCKET_MATMUL_I8_I8, 8, 128, 64 })
-#define WEIGHT_REUSE		0x2000ULL
 #define TARGET_CNA		0x0201ULL
 #define REGISTER_GROUPS		2
 
@@ -55,22 +55,6 @@ static struct job *job_with_offset(int fd, int8_t offset)
 	return job_create_from(product, 1, 0);
 }
 
-/* Changes each word of the job that writes @reg. */
-static void edit(const struct job *job, uint16_t reg, uint64_t keep, uint64_t set)
-{
-	uint64_t *words = (uint64_t *)job->regcmd.map;
-
-	for (uint32_t i = 0; i < job->tasks[0].regcmd_count; i++)
-		if ((uint16_t)words[i] == reg)
-			words[i] = (words[i] & keep) | set;
-	bo_flush(&job->regcmd);
-}
-
-static void reuse_weights(const struct job *job)
-{
-	edit(job, ROCKET_CNA_CBUF_CON0, UINT64_MAX, WEIGHT_REUSE << ROCKET_WORD_VALUE_SHIFT);
-}
-
 /* Each of the first client's jobs has weights and an output offset of its own. */
 static bool leaks_to(const struct job *second, FIXTURE_DATA(level) *self)
 {
@@ -100,7 +84,7 @@ TEST_F(level, registers_leak_unless_reset)
 {
 	struct job *job = job_with_offset(self->second, 0);
 
-	edit(job, ROCKET_DPU_OUT_CVT_OFFSET, 0, 0);
+	regcmd_edit(job, 0, ROCKET_DPU_OUT_CVT_OFFSET, 0, 0);
 	model_set("waive=unwritten-register");
 	EXPECT_EQ(!variant->resets, leaks_to(job, self));
 }
@@ -109,7 +93,7 @@ TEST_F(level, weights_leak_unless_a_reset_wipes_them)
 {
 	struct job *job = job_with_offset(self->second, 0);
 
-	reuse_weights(job);
+	regcmd_reuse_weights(job, 0);
 	model_set("waive=stale-reuse");
 	EXPECT_TRUE(leaks_to(job, self));
 	model_set("reset_wipes_cbuf=1");
@@ -141,7 +125,7 @@ TEST_F(level, a_job_lost_after_weight_reuse_is_reported_or_is_the_drivers_own)
 
 	model_set("fault=lose-job,when=after-weight-reuse,count=always");
 	ASSERT_TRUE(job_passes(first, self->first_queue));
-	reuse_weights(first);
+	regcmd_reuse_weights(first, 0);
 	ASSERT_TRUE(job_passes(first, self->first_queue));
 
 	ASSERT_EQ(0, job_exec(second, self->second_queue));

@@ -3,11 +3,10 @@
  * Close, kill, unbind, rmmod and system suspend with jobs in flight. Each core has a job that runs,
  * one that is ready and one that waits. A job of SUBMIT waits too, through its input buffer.
  */
-#include <fcntl.h>
 #include <linux/sync_file.h>
-#include <sys/syscall.h>
 
 #include "faults.h"
+#include "module.h"
 
 #define RUN_MS		1500
 #define SOON_MS		(RUN_MS / 2)
@@ -223,18 +222,6 @@ TEST_F(flight, unbind_all)
 	EXPECT_TRUE(cores_are_well(ALL_CORES));
 }
 
-static bool unload(void)
-{
-	return !syscall(SYS_delete_module, "rocket", O_NONBLOCK);
-}
-
-static bool load(void)
-{
-	int module = open("/rig/modules/ours/rocket.ko", O_RDONLY | O_CLOEXEC);
-
-	return !syscall(SYS_finit_module, module, "", 0);
-}
-
 /* Asks for the fence's names, which lie in the module that made it. */
 static bool describes_itself(int fence)
 {
@@ -246,9 +233,9 @@ static bool describes_itself(int fence)
 
 TEST_F(flight, rmmod_ends_every_fence_and_sync_files_outlive_it)
 {
-	EXPECT_FALSE(unload());
+	EXPECT_FALSE(module_unload());
 	close_file(self);
-	ASSERT_TRUE(unload());
+	ASSERT_TRUE(module_unload());
 	EXPECT_STAGE(-ENODEV, RUNNING, ALL_CORES, 0);
 	EXPECT_STAGE(-ECANCELED, READY, ALL_CORES, 0);
 	EXPECT_STAGE(-ECANCELED, WAITING, ALL_CORES, 0);
@@ -262,7 +249,7 @@ TEST_F(flight, rmmod_ends_every_fence_and_sync_files_outlive_it)
 		close(self->fences[1][stage]);
 	}
 
-	ASSERT_TRUE(load());
+	ASSERT_TRUE(module_load());
 	self->fd = accel_open();
 	EXPECT_EQ(-ECANCELED, outcome(job_start_after(job_create(self->fd),
 							 queue_create(self->fd, 0),

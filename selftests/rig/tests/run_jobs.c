@@ -5,9 +5,7 @@
  * A name stands for the same regcmd each time. CORE "any" uses the stock ioctl.
  */
 #include "faults.h"
-#include "program/registers.h"
-
-#define WEIGHT_REUSE	0x2000ULL
+#include "regcmd.h"
 
 static struct job *job_of_rows(int fd, uint32_t tasks)
 {
@@ -20,14 +18,8 @@ static struct job *job_of_rows(int fd, uint32_t tasks)
 static struct job *job_ending_in_reuse(int fd)
 {
 	struct job *job = job_of_rows(fd, 2);
-	const struct drm_rocket_task *last = &job->tasks[1];
-	uint64_t *words = (uint64_t *)job->regcmd.map +
-			  (last->regcmd - job->regcmd.address) / sizeof(*words);
 
-	for (uint32_t i = 0; i < last->regcmd_count; i++)
-		if ((uint16_t)words[i] == ROCKET_CNA_CBUF_CON0)
-			words[i] |= WEIGHT_REUSE << ROCKET_WORD_VALUE_SHIFT;
-	bo_flush(&job->regcmd);
+	regcmd_reuse_weights(job, 1);
 	return job;
 }
 

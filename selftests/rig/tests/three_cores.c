@@ -20,11 +20,13 @@ TEST_F(ours, seven_equal_products_load_the_cores_evenly)
 	}
 	clear_counters();
 	ASSERT_EQ(0, matmul_submit(self->fd, queue_create(self->fd, 0), ops, ARRAY_SIZE(ops)));
-	for (size_t i = 0; i < ARRAY_SIZE(ops); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(ops); i++) {
 		EXPECT_TRUE(product_is_right(&products[i]));
-	for_each_core(core, ALL_CORES)
+	}
+	for_each_core(core, ALL_CORES) {
 		EXPECT_GE(counter_of("busy_ns", core) * DRM_ROCKET_MAX_CORES,
 			  (uint64_t)(LEAST_SHARE * (double)counter("busy_ns")));
+	}
 }
 
 TEST_HARNESS_MAIN

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "faults.h"
+#include "regcmd.h"
 
 #define INSTANCE	"/sys/kernel/tracing/instances/rocket-rig"
 #define CORE		1
@@ -142,8 +143,9 @@ TEST_F(trace, the_mirror_is_limited_and_below_the_consoles_level)
 
 	set_parameter("trace_log_burst", burst);
 	set_parameter("trace_log", 1);
-	for (unsigned int i = 0; i < 10 * burst; i++)
+	for (unsigned int i = 0; i < 10 * burst; i++) {
 		ASSERT_TRUE(job_passes(job, self->queue));
+	}
 	log = new_log_lines();
 	EXPECT_EQ(burst, occurrences(log, ";rocket rknn: "));
 	EXPECT_EQ(burst, occurrences(log, "\n7,") + !strncmp(log, "7,", 2));
@@ -159,8 +161,9 @@ TEST_F(trace, the_history_is_kept_with_all_tracing_off)
 	const char *history;
 
 	ASSERT_TRUE(file_write(INSTANCE, "events/rocket/enable", "0"));
-	for (unsigned int i = 0; i < HISTORY; i++)
+	for (unsigned int i = 0; i < HISTORY; i++) {
 		ASSERT_TRUE(job_passes(job, self->queue));
+	}
 	history = whole_file(DEBUGFS "/history");
 	EXPECT_EQ(HISTORY / 2, occurrences(history, "rocket_commit:"));
 	EXPECT_EQ(HISTORY / 2, occurrences(history, "kind=valid"));
@@ -251,8 +254,7 @@ TEST_F(trace, a_dump_lists_the_programs_around_the_failed_task)
 
 		for (uint32_t i = 1; i < TASKS; i++) {
 			const struct drm_rocket_task *task = &job->tasks[i];
-			const uint64_t *words = (void *)(job->regcmd.map + task->regcmd -
-							 job->regcmd.address);
+			const uint64_t *words = regcmd_words(job, i);
 			const char *at;
 
 			snprintf(wanted, sizeof(wanted), "\nprogram=%u regcmd=0x%x words=%u\n", i,

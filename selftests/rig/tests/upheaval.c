@@ -71,7 +71,10 @@ TEST_F_TIMEOUT(upheaval, never_lies_and_never_sticks, 600)
 
 	ASSERT_NE(MAP_FAILED, tally);
 	for (int i = 0; i < CLIENTS; i++) {
-		if (fork())
+		pid_t child = fork();
+
+		ASSERT_GE(child, 0);
+		if (child)
 			continue;
 		while (!tally->stop)
 			use_a_file(tally);
