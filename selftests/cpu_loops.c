@@ -8,7 +8,7 @@
 #include <sys/param.h>
 
 #include "harness.h"
-#include "kernels-scalar.h"
+#include "loops-scalar.h"
 
 /* A multiple of every page size. */
 #define AREA_BYTES	(64UL * 1024)
@@ -239,9 +239,37 @@ TEST_F(loops, every_half_and_every_tie_rounds_to_even)
 	}
 }
 
+/* In a strip and in the tail. */
+static bool byte_is(float value, float scale, int expected)
+{
+	float values[33];
+	int8_t bytes[ARRAY_SIZE(values)];
+
+	for (size_t i = 0; i < ARRAY_SIZE(values); i++)
+		values[i] = value;
+	rka_f32_to_i8(bytes, values, ARRAY_SIZE(values), scale);
+	return bytes[0] == expected && !memcmp(bytes, bytes + 1, sizeof(bytes) - 1);
+}
+
+TEST_F(loops, bytes_round_to_even_and_saturate)
+{
+	for (int byte = INT8_MIN; byte < INT8_MAX; byte++) {
+		float tie = (float)byte + 0.5F;
+
+		ASSERT_TRUE(byte_is(nextafterf(tie, -INFINITY), 1, byte));
+		ASSERT_TRUE(byte_is(tie * 4, 0.25F, byte + (byte & 1)));
+		ASSERT_TRUE(byte_is(nextafterf(tie, INFINITY), 1, byte + 1));
+	}
+	EXPECT_TRUE(byte_is(127.5F, 1, INT8_MAX));
+	EXPECT_TRUE(byte_is(0x1p16F, -1, INT8_MIN));
+	EXPECT_TRUE(byte_is(INFINITY, 1, INT8_MAX));
+	EXPECT_TRUE(byte_is(INFINITY, 0, 0));
+	EXPECT_TRUE(byte_is(NAN, 1, 0));
+}
+
 TEST_F(loops, converting_and_magnitudes_match_plain_c)
 {
-	static const float scales[] = { 1, -0.3F, 0x1p-20F, 0x1p126F, 0 };
+	static const float scales[] = { 1, -0.3F, 0x1p-20F, 0x1p126F, 0, 0.004F, 50 };
 
 	NEED_NEON();
 	for (size_t count = 0; count <= LONGEST_ROW; count++) {
@@ -256,6 +284,10 @@ TEST_F(loops, converting_and_magnitudes_match_plain_c)
 			rka_scalar_f32_to_f16(place(self, EXPECTED, to, bytes), from, count, scale);
 			ASSERT_TRUE(results_agree(self, to, bytes))
 				TH_LOG("%zu values, place %zu", count, where);
+			rka_f32_to_i8(place(self, ACTUAL, to, count), from, count, scale);
+			rka_scalar_f32_to_i8(place(self, EXPECTED, to, count), from, count, scale);
+			ASSERT_TRUE(results_agree(self, to, count))
+				TH_LOG("%zu values to int8, place %zu", count, where);
 			ASSERT_EQ(bits_of(rka_scalar_largest_magnitude(from, count)),
 				  bits_of(rka_largest_magnitude(from, count)));
 		}

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A language model's products through the library: deep, wide, in many windows and threads. */
+#include <math.h>
+
 #include "client.h"
 #include "layer.h"
 
@@ -76,6 +78,89 @@ TEST_F(layers, in_place_across_windows)
 	rkaccel_buffer_destroy(ops->c.buffer);
 	layer_destroy(&first);
 	layer_destroy(&second);
+}
+
+#define WIDE_M	3
+#define WIDE_K	1001
+#define WIDE_N	1100
+
+/*
+ * Row @row of A, or of B, is small integers times a power of two that is mostly outside fp16's
+ * range. One of them is 127, so neither conversion loses anything and the product is exact.
+ */
+static int wide_integer(uint32_t row, uint32_t k)
+{
+	return k == row % WIDE_K ? INT8_MAX : (int)((row + 3) * (k + 5) % 13) - 6;
+}
+
+static float wide_unit(uint32_t row)
+{
+	return ldexpf(1, (int)(row % 3) * 30 - 32);
+}
+
+static int read_wide_rows(void *context, uint32_t first, uint32_t count, void *rows)
+{
+	uint32_t start = first + *(const uint32_t *)context;
+	float *next = rows;
+
+	for (uint32_t row = start; row < start + count; row++) {
+		float unit = wide_unit(row);
+
+		for (uint32_t k = 0; k < WIDE_K; k++)
+			*next++ = (float)wide_integer(row, k) * unit;
+	}
+	return 0;
+}
+
+static float wide_product(uint32_t a_row, uint32_t b_row)
+{
+	int sum = 0;
+
+	for (uint32_t k = 0; k < WIDE_K; k++)
+		sum += wide_integer(a_row, k) * wide_integer(b_row, k);
+	return (float)sum * wide_unit(a_row) * wide_unit(b_row);
+}
+
+/* One batch has B in either type. The fp16 products share A, and each of their B spans windows. */
+TEST_F(layers, fp32_operands_in_a_batch_across_windows)
+{
+	static const enum rkaccel_type types[] = { RKACCEL_F16, RKACCEL_I8, RKACCEL_F16 };
+	static float a[WIDE_M][WIDE_K], c[ARRAY_SIZE(types)][WIDE_M][WIDE_N];
+	struct rkaccel_matmul_desc products[ARRAY_SIZE(types)];
+	struct rkaccel_weights *weights[ARRAY_SIZE(types)];
+	struct rkaccel_counters counters;
+
+	read_wide_rows(&(uint32_t){ 0 }, 0, WIDE_M, a);
+	for (uint32_t i = 0; i < ARRAY_SIZE(types); i++) {
+		const struct rkaccel_weights_desc desc = {
+			.type = types[i], .data_type = RKACCEL_F32, .k = WIDE_K, .n = WIDE_N,
+			.slice_k = 512,
+		};
+
+		ASSERT_CALL(rkaccel_weights_create_from(self->device, &desc, read_wide_rows, &i,
+							&weights[i]));
+		products[i] = (struct rkaccel_matmul_desc){
+			.m = WIDE_M, .a = a, .a_type = RKACCEL_F32, .b = weights[i],
+			.c = c[i], .c_type = RKACCEL_F32,
+		};
+	}
+	ASSERT_CALL(rkaccel_matmul_batch(self->queue, products, ARRAY_SIZE(products)));
+	rkaccel_get_counters(self->device, &counters);
+	EXPECT_GE(counters.windows, 3);
+
+	for (uint32_t row = 0; row < WIDE_M; row++) {
+		/* Product i takes its B from row i on, so one sum serves all three. */
+		for (uint32_t b_row = 0; b_row < WIDE_N + ARRAY_SIZE(types) - 1; b_row++) {
+			float expected = wide_product(row, b_row);
+
+			for (uint32_t i = 0; i < ARRAY_SIZE(types); i++) {
+				ASSERT_TRUE(b_row - i >= WIDE_N || c[i][row][b_row - i] == expected)
+					TH_LOG("product %u, C[%u][%u]", i, row, b_row - i);
+			}
+		}
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
+		rkaccel_weights_destroy(weights[i]);
 }
 
 int main(int argc, char **argv)

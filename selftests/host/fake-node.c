@@ -97,6 +97,7 @@ static int create_buffer(struct drm_rocket_create_bo *request)
 	request->offset = request->handle;
 	request->dma_address = buffer->memory->iova;
 	fake_node.live_buffers++;
+	fake_node.live_bytes += buffer->size;
 	return 0;
 }
 
@@ -106,6 +107,7 @@ static int close_buffer(struct fake_buffer *buffer)
 	if (buffer->files)
 		return 0;
 	bench_unmap(fake_node.bench, buffer->memory);
+	fake_node.live_bytes -= buffer->size;
 	free(buffer->cache);
 	*buffer = (struct fake_buffer){ 0 };
 	fake_node.live_buffers--;

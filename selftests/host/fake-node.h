@@ -19,6 +19,7 @@ struct fake_node {
 	struct drm_rocket_info info;
 	struct drm_rocket_limits limits;
 	unsigned int live_buffers;
+	size_t live_bytes;
 	unsigned int live_queues;
 	unsigned int live_files;
 	unsigned int busy_period;	/* every so many MATMULs one is refused with EBUSY; or 0 */

@@ -209,6 +209,41 @@ static void adds(void **state)
 	}
 }
 
+/* The NPU fetches words in pairs, so a program of an odd length would run a stale word too. */
+static void a_sum_follows_a_longer_program(void **state)
+{
+	(void)state;
+	fake_node_start(false);
+	library_open(0);
+	check_named("c8_h4", RKACCEL_F16, RKACCEL_F16);
+	check_add(RKACCEL_F16, 9);
+	library_close();
+}
+
+/* Each sum stages 48 MiB. Its jobs are lost, which spares the model the arithmetic. */
+static void idle_staging_memory_is_bounded(void **state)
+{
+	struct rkaccel_add_desc desc = { .type = RKACCEL_F16, .count = 8 << 20 };
+	struct rkaccel_queue *queues[3] = { NULL };
+
+	(void)state;
+	desc.sum = calloc(desc.count, rkaccel_type_size(desc.type));
+	desc.a = desc.sum;
+	desc.b = desc.sum;
+	fake_node_start(false);
+	library_open(0);
+	bench_configure(fake_node.bench, "fault=lose-job,count=always");
+	for (size_t i = 0; i < COUNT_OF(queues); i++) {
+		assert_ok(rkaccel_queue_create(device, 0, RKACCEL_PRIORITY_NORMAL, &queues[i]));
+		assert_refused(rkaccel_add(queues[i], &desc), -ETIME, "stalled");
+	}
+	assert_in_range(fake_node.live_bytes, 96 << 20, 128 << 20);
+	for (size_t i = 0; i < COUNT_OF(queues); i++)
+		rkaccel_queue_destroy(queues[i]);
+	free(desc.sum);
+	library_close();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -221,6 +256,8 @@ int main(void)
 		cmocka_unit_test(bad_descriptors_leave_nothing),
 		cmocka_unit_test(a_failed_job_gives_its_reason),
 		cmocka_unit_test(adds),
+		cmocka_unit_test(a_sum_follows_a_longer_program),
+		cmocka_unit_test(idle_staging_memory_is_bounded),
 	};
 
 	return cmocka_run_group_tests_name("library_conv", tests, NULL, NULL);

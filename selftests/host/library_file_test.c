@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Packed weights in files. */
 #include <glob.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -204,6 +205,20 @@ static void a_failed_save_loses_nothing(void **state)
 	library_close();
 }
 
+static void a_long_path_leaves_room_for_the_reason(void **state)
+{
+	struct rkaccel_weights *weights;
+	char path[PATH_MAX] = "";
+
+	(void)state;
+	for (size_t i = 0; i < sizeof(path) - 1; i++)
+		path[i] = i % 2 ? '/' : 'x';
+	fake_node_start(false);
+	library_open(0);
+	assert_refused(rkaccel_weights_load(device, path, &weights), -ENOENT, strerror(ENOENT));
+	library_close();
+}
+
 static int enter_directory(void **state)
 {
 	(void)state;
@@ -225,6 +240,7 @@ int main(void)
 		cmocka_unit_test(a_file_serves_other_windows_and_drivers_unpacked),
 		cmocka_unit_test(bad_files_are_refused),
 		cmocka_unit_test(a_failed_save_loses_nothing),
+		cmocka_unit_test(a_long_path_leaves_room_for_the_reason),
 	};
 
 	return cmocka_run_group_tests_name("library_file", tests, enter_directory,

@@ -40,42 +40,51 @@ static void limit_addends(const int8_t *a, int8_t *b, size_t count)
 		b[i] = (int8_t)(MIN(MAX(a[i] + b[i], INT8_MIN), INT8_MAX) - a[i]);
 }
 
+/* @batch lacks only its tasks. Its input has A, and then B, each of @padded bytes. */
+static int add_staged(struct rka_batch batch, u32 padded)
+{
+	struct sum sum = {
+		.whole = {
+			.precision = batch.precision,
+			.atoms = padded / ROCKET_ATOM_BYTES,
+			.a_address = batch.input->address,
+			.b_address = batch.input->address + padded,
+			.sum_address = batch.output->address,
+		},
+	};
+	int err = rka_buffer_flush(batch.input, 0, (size_t)padded * 2);
+
+	sum.tasks = rocket_div_up(sum.whole.atoms, ROCKET_ADD_MAX_ATOMS);
+	batch.context = &sum;
+	batch.tasks = sum.tasks;
+	if (!err)
+		err = rka_buffer_hand_over(batch.output, padded);
+	return err ? err : rka_batch_run(&batch);
+}
+
 static int add_bytes(struct rka_batch batch, const struct rkaccel_add_desc *desc, size_t start,
 		     u32 bytes)
 {
 	u32 padded = rocket_round_up(bytes, ROCKET_ATOM_BYTES);
+	struct rka_pool *pool = &batch.queue->pool;
 	struct rkaccel_buffer *input;
-	struct sum sum;
-	int err = rka_queue_scratch(batch.queue, RKA_SCRATCH_INPUT, (size_t)padded * 2, &input);
+	int err = rka_pool_take(pool, (size_t)padded * 2, &input);
 
-	if (!err)
-		err = rka_queue_scratch(batch.queue, RKA_SCRATCH_OUTPUT, padded, &batch.output);
 	if (err)
 		return err;
 	stage_operand(input->data, desc->a, start, bytes, padded);
 	stage_operand(input->data + padded, desc->b, start, bytes, padded);
 	if (desc->type == RKACCEL_I8)
 		limit_addends((int8_t *)input->data, (int8_t *)input->data + padded, bytes);
-
-	sum.whole = (struct rocket_add_task){
-		.precision = batch.precision,
-		.atoms = padded / ROCKET_ATOM_BYTES,
-		.a_address = input->address,
-		.b_address = input->address + padded,
-		.sum_address = batch.output->address,
-	};
-	sum.tasks = rocket_div_up(sum.whole.atoms, ROCKET_ADD_MAX_ATOMS);
 	batch.input = input;
-	batch.context = &sum;
-	batch.tasks = sum.tasks;
 
-	err = rka_buffer_flush(input, 0, (size_t)padded * 2);
+	err = rka_pool_take(pool, padded, &batch.output);
 	if (!err)
-		err = rka_buffer_hand_over(batch.output, padded);
-	if (!err)
-		err = rka_batch_run(&batch);
+		err = add_staged(batch, padded);
 	if (!err)
 		memcpy((char *)desc->sum + start, batch.output->data, bytes);
+	rka_pool_give(pool, batch.output);
+	rka_pool_give(pool, input);
 	return err;
 }
 

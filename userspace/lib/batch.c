@@ -7,6 +7,7 @@
 #include "node.h"
 #include "program/cost.h"
 
+/* The program, the input and the weights. */
 #define MAX_INPUTS	3
 
 /* The tasks of one ioctl. */
@@ -145,15 +146,17 @@ static int queue_tasks(struct submission *s, u32 first, u32 count)
 static int run_tasks(struct submission *s, u32 first, u32 count)
 {
 	struct rkaccel_queue *queue = s->batch->queue;
-	int err = rka_queue_scratch(queue, RKA_SCRATCH_PROGRAM,
-				    (size_t)count * ROCKET_TASK_MAX_BYTES, &s->program);
+	int err = rka_pool_take(&queue->pool, (size_t)count * ROCKET_TASK_MAX_BYTES, &s->program);
 
 	if (!err)
 		err = queue_tasks(s, first, count);
-	return err ? err : rka_queue_wait(queue, s->batch->output);
+	if (!err)
+		err = rka_queue_wait(queue, s->batch->output);
+	rka_pool_give(&queue->pool, s->program);
+	return err;
 }
 
-/* With no @program, each round borrows the queue's and so has to end before the next. */
+/* With no @program, each round borrows one and so has to end before the next. */
 int rka_batch_start(const struct rka_batch *batch, struct rkaccel_buffer *program, u32 slot)
 {
 	u32 most = MIN(RKA_BATCH_TASKS, batch->queue->device->limits.tasks);

@@ -8,6 +8,7 @@
 #include "conv.h"
 #include "element.h"
 #include "error.h"
+#include "run.h"
 
 /* One task's int8 sum stays far below this, so the two together fit the NPU's 32 bits. */
 #define MAX_NPU_BIAS	0x1p30

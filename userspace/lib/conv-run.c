@@ -70,12 +70,12 @@ static int run_tasks(struct pass *p)
 static int run_pass(struct pass *p)
 {
 	struct rka_conv_band band = p->band;
-	int err = rka_queue_scratch(p->queue, RKA_SCRATCH_INPUT, p->input_bytes * p->images,
-				    &p->staged_input);
+	struct rka_pool *pool = &p->queue->pool;
+	int err = rka_pool_take(pool, p->input_bytes * p->images, &p->staged_input);
 
-	if (!err)
-		err = rka_queue_scratch(p->queue, RKA_SCRATCH_OUTPUT, p->output_bytes * p->images,
-					&p->staged_output);
+	if (err)
+		return err;
+	err = rka_pool_take(pool, p->output_bytes * p->images, &p->staged_output);
 	for (u32 i = 0; i < p->images && !err; i++) {
 		band.image = p->band.image + i;
 		rka_conv_stage(&p->conv->plan, &band, p->input,
@@ -88,6 +88,8 @@ static int run_pass(struct pass *p)
 		rka_conv_collect(p->conv, &band, p->staged_output->data + i * p->output_bytes,
 				 p->output);
 	}
+	rka_pool_give(pool, p->staged_output);
+	rka_pool_give(pool, p->staged_input);
 	return err;
 }
 

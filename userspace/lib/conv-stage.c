@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "conv.h"
-#include "element.h"
+#include "run.h"
 
 /* Bytes from one element of a caller's tensor to the next in each direction. */
 struct steps {

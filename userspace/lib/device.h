@@ -32,8 +32,8 @@ struct rkaccel_device {
 	/* In the pools of all queues; atomic. */
 	size_t idle_bytes;
 
-	u32 index;
-	struct rkaccel_device *first;
+	u32 index;			/* in the first's windows */
+	struct rkaccel_device *first;	/* window 0 */
 
 	/* The rest is used in window 0 only. */
 	char *path;

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: MIT
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "error.h"
 #include "rkaccel.h"
 
-static _Thread_local char last_error[320];
+#define SENTENCE_BYTES	320
+
+/* The reason often follows a path, which must not crowd it out. */
+static _Thread_local char last_error[PATH_MAX + SENTENCE_BYTES];
 
 void rka_record_error(int error, const char *format, ...)
 {

@@ -48,7 +48,8 @@ static int check_op(const struct rkaccel_queue *queue, const struct rkaccel_matm
 	if (b->scaled)
 		return rka_fail(-EINVAL, "in place, B has no scales and is not made from fp32");
 	if (b->slices > 1)
-		return rka_fail(-EINVAL, "in place, K is at most %u and expected_m is 0",
+		return rka_fail(-EINVAL,
+				"in place, K is at most %u, and expected_m and slice_k are 0",
 				queue->device->limits.matmul_k);
 	if (b->k != b->slice_k || b->n != b->padded_n)
 		return rka_fail(-EINVAL, "in place, K is a multiple of %u and N of %u",

@@ -80,11 +80,11 @@ static int stage_input(struct flight *flight, const struct rkaccel_matmul_desc *
 {
 	struct rkaccel_queue *queue = flight->step.queue;
 	struct rkaccel_buffer **input = &flight->staged->inputs[queue->device->index];
-	size_t size = rka_staged_row_bytes(desc->b) * flight->staged->band.rows;
+	size_t size = rka_column_bytes(desc->b) * flight->staged->band.rows;
 	int err = 0;
 
 	if (!*input) {
-		err = rka_pool_take(&queue->pool, queue->device, size, input);
+		err = rka_pool_take(&queue->pool, size, input);
 		if (err)
 			return err;
 		rka_stage_band(desc, &flight->staged->band, (*input)->data);
@@ -100,11 +100,9 @@ static int stage_input(struct flight *flight, const struct rkaccel_matmul_desc *
 	return err;
 }
 
-/* Waits without a word of a failure: the caller already has one to report. */
+/* The output goes first, since that waits for the work that runs the program. */
 static void release_step(struct rka_step *step)
 {
-	if (step->output)
-		rka_buffer_reclaim(step->output);
 	rka_pool_give(&step->queue->pool, step->output);
 	rka_pool_give(&step->queue->pool, step->program);
 }

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include <float.h>
 #include <math.h>
-#include <string.h>
 #include <sys/param.h>
 
-#include "kernels.h"
+#include "loops.h"
 #include "narrow.h"
 
 /* A row's largest magnitude is moved into [2^-1, 2^15), which leaves room to round. */
@@ -41,22 +40,10 @@ struct rka_narrowing rka_narrowing(enum rkaccel_type type, const void *row, size
 	return type == RKACCEL_F16 ? to_half(largest) : to_byte(largest);
 }
 
-static void quantise(int8_t *to, const char *from, size_t count, float factor)
-{
-	for (size_t i = 0; i < count; i++) {
-		float value;
-
-		memcpy(&value, from + i * sizeof(value), sizeof(value));
-		to[i] = (int8_t)rintf(value * factor);
-	}
-}
-
 void rka_narrow(const struct rka_narrowing *narrowing, void *to, const void *from, size_t count)
 {
 	if (narrowing->type == RKACCEL_F16)
 		rka_f32_to_f16(to, from, count, narrowing->factor);
-	else if (narrowing->factor > 0)
-		quantise(to, from, count, narrowing->factor);
 	else
-		memset(to, 0, count);
+		rka_f32_to_i8(to, from, count, narrowing->factor);
 }

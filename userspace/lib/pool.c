@@ -13,7 +13,7 @@ static struct rkaccel_buffer *remove_idle(struct rka_pool *pool, u32 index)
 	struct rkaccel_buffer *buffer = pool->idle[index];
 
 	pool->count--;
-	__atomic_fetch_sub(&buffer->device->idle_bytes, buffer->size, __ATOMIC_RELAXED);
+	__atomic_fetch_sub(&pool->device->idle_bytes, buffer->size, __ATOMIC_RELAXED);
 	for (u32 i = index; i < pool->count; i++)
 		pool->idle[i] = pool->idle[i + 1];
 	return buffer;
@@ -29,11 +29,11 @@ static size_t class_size(size_t size)
 	return class < size ? size : class;
 }
 
-int rka_pool_take(struct rka_pool *pool, struct rkaccel_device *device, size_t size,
-		  struct rkaccel_buffer **buffer)
+int rka_pool_take(struct rka_pool *pool, size_t size, struct rkaccel_buffer **buffer)
 {
 	int err;
 
+	*buffer = NULL;
 	size = class_size(size);
 	for (u32 i = pool->count; i--;) {
 		if (pool->idle[i]->size == size) {
@@ -41,20 +41,20 @@ int rka_pool_take(struct rka_pool *pool, struct rkaccel_device *device, size_t s
 			return 0;
 		}
 	}
-	err = rkaccel_buffer_create(device, size, buffer);
+	err = rkaccel_buffer_create(pool->device, size, buffer);
 	if (err != -ENOSPC && err != -ENOMEM)
 		return err;
 	rka_pool_empty(pool);
-	return rkaccel_buffer_create(device, size, buffer);
+	return rkaccel_buffer_create(pool->device, size, buffer);
 }
 
 void rka_pool_give(struct rka_pool *pool, struct rkaccel_buffer *buffer)
 {
-	size_t *idle_bytes;
+	size_t *idle_bytes = &pool->device->idle_bytes;
 
 	if (!buffer)
 		return;
-	idle_bytes = &buffer->device->idle_bytes;
+	rka_buffer_reclaim(buffer);
 	pool->idle[pool->count++] = buffer;
 	__atomic_fetch_add(idle_bytes, buffer->size, __ATOMIC_RELAXED);
 	while (pool->count == RKA_POOL_BUFFERS ||

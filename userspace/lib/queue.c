@@ -6,16 +6,15 @@
 #include "node.h"
 #include "queue.h"
 
-#define SMALLEST_SCRATCH	((size_t)64 << 10)
 #define SLOWEST_CLOCK_MHZ	200
 #define HZ_PER_MHZ		1000000
 
-_Static_assert(SMALLEST_SCRATCH << (RKA_SCRATCH_CLASSES - 1) == RKA_STAGING_BYTES, "classes");
 _Static_assert((int)RKACCEL_PRIORITY_HIGH == DRM_ROCKET_PRIORITY_HIGH, "numbered alike");
 _Static_assert((int)RKACCEL_REASON_CORE_LOST == DRM_ROCKET_REASON_CORE_LOST, "numbered alike");
 
-static int create_driver_queue(struct rkaccel_queue *queue, enum rkaccel_priority priority)
+static int create_driver_queue(struct rkaccel_queue *queue)
 {
+	enum rkaccel_priority priority = queue->priority;
 	struct drm_rocket_queue_create request = {
 		.core_mask = queue->core_mask, .priority = priority,
 	};
@@ -51,8 +50,9 @@ int rkaccel_queue_create(struct rkaccel_device *device, uint32_t core_mask,
 	queue->device = device;
 	queue->core_mask = core_mask;
 	queue->priority = priority;
+	queue->pool.device = device;
 	queue->first = queue;
-	err = create_driver_queue(queue, priority);
+	err = create_driver_queue(queue);
 	if (err)
 		free(queue);
 	else
@@ -85,9 +85,6 @@ static void destroy_one(struct rkaccel_queue *queue)
 
 		rka_node_ioctl(queue->device->fd, DRM_IOCTL_ROCKET_QUEUE_DESTROY, &request);
 	}
-	for (int role = 0; role < RKA_SCRATCH_ROLES; role++)
-		for (int class = 0; class < RKA_SCRATCH_CLASSES; class++)
-			rkaccel_buffer_destroy(queue->scratch[role][class]);
 	rka_pool_empty(&queue->pool);
 	free(queue);
 }
@@ -180,25 +177,5 @@ int rka_queue_conditions(struct rkaccel_queue *queue, struct rka_conditions *con
 	conditions->cores = 1;
 	if (mask && info.features & DRM_ROCKET_FEATURE_SPLIT_CORES)
 		conditions->cores = __builtin_popcount(mask);
-	return err;
-}
-
-/* Waiting maintains the caches for a whole buffer, so small work gets small buffers. */
-int rka_queue_scratch(struct rkaccel_queue *queue, enum rka_scratch_role role, size_t size,
-		      struct rkaccel_buffer **buffer)
-{
-	struct rkaccel_buffer **slot = queue->scratch[role];
-	size_t class_size = SMALLEST_SCRATCH;
-	int err = 0;
-
-	for (; class_size < size && class_size < RKA_STAGING_BYTES; class_size *= 2)
-		slot++;
-	if (*slot && (*slot)->size < size) {
-		rkaccel_buffer_destroy(*slot);
-		*slot = NULL;
-	}
-	if (!*slot)
-		err = rkaccel_buffer_create(queue->device, MAX(class_size, size), slot);
-	*buffer = *slot;
 	return err;
 }

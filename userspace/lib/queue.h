@@ -6,21 +6,12 @@
 
 /* Large tensors are staged in pieces of about this size. */
 #define RKA_STAGING_BYTES	((size_t)32 << 20)
-#define RKA_SCRATCH_CLASSES	10
-
-enum rka_scratch_role {
-	RKA_SCRATCH_INPUT,
-	RKA_SCRATCH_OUTPUT,
-	RKA_SCRATCH_PROGRAM,
-	RKA_SCRATCH_ROLES
-};
 
 struct rkaccel_queue {
 	struct rkaccel_device *device;
 	uint32_t id;		/* 0 on mainline rocket */
 	uint32_t core_mask;	/* 0 for all */
 	enum rkaccel_priority priority;
-	struct rkaccel_buffer *scratch[RKA_SCRATCH_ROLES][RKA_SCRATCH_CLASSES];
 	struct rka_pool pool;
 
 	/* The caller's queue makes one like it in each other window that it needs. */
@@ -43,10 +34,6 @@ int rka_queue_conditions(struct rkaccel_queue *queue, struct rka_conditions *con
 /* @queue itself, or its sibling in @window. */
 int rka_queue_in_window(struct rkaccel_queue *queue, struct rkaccel_device *window,
 			struct rkaccel_queue **result);
-
-/* A buffer of at least @size that belongs to the CPU, and stays the queue's. */
-int rka_queue_scratch(struct rkaccel_queue *queue, enum rka_scratch_role role, size_t size,
-		      struct rkaccel_buffer **buffer);
 
 /* rkaccel_buffer_wait(), with the queue's account of a failure in the error's text. */
 int rka_queue_wait(struct rkaccel_queue *queue, struct rkaccel_buffer *output);

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "element.h"
-#include "kernels.h"
+#include "loops.h"
 #include "narrow.h"
+#include "run.h"
 #include "staging.h"
 
 static void stage_row(const struct rkaccel_matmul_desc *desc, const struct rka_band *band, u32 row,

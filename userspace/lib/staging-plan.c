@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Checks products in ordinary memory, and cuts them into bands and passes. */
+/* Cuts products in ordinary memory into groups, bands and passes. */
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -10,51 +10,9 @@
 
 /* A band's input or output. The CPU copies one band while the NPU multiplies another. */
 #define BAND_BYTES	((size_t)8 << 20)
-/* A product of this shape shows how tall a task can be, and what larger ones cost. */
+/* A product of this shape shows how tall a task can be. */
 #define PROBE_ROWS	65536U
 #define PROBE_COLUMNS	4096U
-#define PROBE_SLICES	96U
-#define NS_PER_US	1000U
-
-static bool is_scaled(const struct rkaccel_matmul_desc *desc)
-{
-	return desc->b->scaled || desc->a_scales || desc->a_type == RKACCEL_F32;
-}
-
-static int check_types(const struct rkaccel_matmul_desc *desc)
-{
-	int err = 0;
-
-	if (desc->a_type != desc->b->type && desc->a_type != RKACCEL_F32)
-		return rka_fail(-EINVAL, "A must be of B's type, or fp32");
-	if (!is_scaled(desc))
-		err = rka_check_types(desc->b->type, desc->c_type);
-	else if (desc->c_type != RKACCEL_F32 && desc->c_type != RKACCEL_F16)
-		err = rka_fail(-EINVAL, "a product with scales or an fp32 A gives fp32 or fp16");
-	return err ? err : rka_check_requant(desc->c_type, desc->requant);
-}
-
-int rka_complete_desc(const struct rkaccel_queue *queue, struct rkaccel_matmul_desc *desc)
-{
-	int err = rka_check_reserved(desc->reserved, sizeof(desc->reserved));
-
-	if (!err)
-		err = rka_product_check(queue, desc->b, desc->m);
-	if (err)
-		return err;
-	if (!desc->a_type)
-		desc->a_type = desc->b->type;
-	err = check_types(desc);
-	if (err)
-		return err;
-	if (!desc->a || !desc->c)
-		return rka_fail(-EINVAL, "a product needs an A and a C");
-	err = rka_complete_pitch('A', &desc->a_pitch, desc->b->k * rkaccel_type_size(desc->a_type));
-	if (err)
-		return err;
-	return rka_complete_pitch('C', &desc->c_pitch,
-				  desc->b->n * rkaccel_type_size(desc->c_type));
-}
 
 static bool share_input(const struct rkaccel_matmul_desc *x, const struct rkaccel_matmul_desc *y)
 {
@@ -80,10 +38,13 @@ size_t rka_gather_group(struct rkaccel_matmul_desc *descs, size_t count)
 /* The NPU finishes a result itself, unless the CPU has to add or scale it. */
 static enum rkaccel_type npu_type(const struct rkaccel_matmul_desc *desc)
 {
-	return desc->b->slices > 1 || is_scaled(desc) ? rka_sum_type(desc->b->type) : desc->c_type;
+	if (desc->b->slices > 1 || rka_is_scaled(desc))
+		return rka_sum_type(desc->b->type);
+	return desc->c_type;
 }
 
-static size_t column_bytes(const struct rkaccel_matmul_desc *desc)
+/* What the NPU writes for one element of C. */
+static size_t result_bytes(const struct rkaccel_matmul_desc *desc)
 {
 	return desc->b->slices * rkaccel_type_size(npu_type(desc));
 }
@@ -103,12 +64,12 @@ static u32 task_rows(const struct rkaccel_weights *b)
 /* Every task reads its B anew, so a band is a whole number of full tasks. */
 static u32 band_rows(const struct rkaccel_matmul_desc *descs, size_t count)
 {
-	size_t input = rka_staged_row_bytes(descs->b);
-	size_t output = column_bytes(descs) * descs->b->padded_n;
+	size_t input = rka_column_bytes(descs->b);
+	size_t output = result_bytes(descs) * descs->b->padded_n;
 	size_t rows, unit;
 
 	for (size_t i = 1; i < count; i++)
-		output += column_bytes(&descs[i]) * descs[i].b->padded_n;
+		output += result_bytes(&descs[i]) * descs[i].b->padded_n;
 	rows = MAX(BAND_BYTES / MAX(input, output), 1);
 	if (rows >= descs->m)
 		return descs->m;
@@ -126,7 +87,7 @@ static u32 panel_columns(const struct rka_group *group, const struct rkaccel_mat
 
 	if (desc->m > 1 && !(conditions->features & DRM_ROCKET_FEATURE_COLUMN_TILES))
 		widest = ROCKET_MAX_KERNELS;
-	widest = MIN(widest, RKA_STAGING_BYTES / column_bytes(desc) / MAX(group->band_rows, 1));
+	widest = MIN(widest, RKA_STAGING_BYTES / result_bytes(desc) / MAX(group->band_rows, 1));
 	return rocket_div_up(units, rocket_div_up(units, (u32)MAX(widest / unit, 1))) * unit;
 }
 
@@ -156,7 +117,7 @@ static struct rka_pass *find_pass(struct rka_group *group, struct rkaccel_device
 
 static int add_panel(struct rka_group *group, struct rka_panel panel)
 {
-	size_t row_bytes = column_bytes(panel.desc) * panel.columns;
+	size_t row_bytes = result_bytes(panel.desc) * panel.columns;
 	struct rka_pass *pass = find_pass(group, panel.part->span.buffer->device, row_bytes);
 	struct rka_panel *panels =
 		pass ? reallocarray(pass->panels, pass->panel_count + 1, sizeof(panel)) : NULL;
@@ -213,38 +174,4 @@ void rka_free_group(struct rka_group *group)
 	for (u32 i = 0; i < group->pass_count; i++)
 		free(group->passes[i].panels);
 	free(group->passes);
-}
-
-int rkaccel_matmul_estimate(struct rkaccel_queue *queue, const struct rkaccel_weights_desc *b,
-			    uint32_t m, struct rkaccel_estimate *estimate)
-{
-	struct rka_conditions conditions;
-	struct rocket_product_plan plan;
-	struct rkaccel_weights shape;
-	struct rocket_product piece;
-	double cycles;
-	int err = rka_weights_shape(queue->device, b, &shape);
-
-	if (!err)
-		err = rka_product_check(queue, &shape, m);
-	if (!err)
-		err = rka_queue_conditions(queue, &conditions);
-	if (err)
-		return err;
-
-	/* Beyond the probe's size, the cost grows in proportion. */
-	piece = rka_product_shape(&shape, rka_sum_type(shape.type), (struct rkaccel_requant){ 0 },
-				  MIN(m, PROBE_ROWS), MIN(shape.padded_n, PROBE_COLUMNS),
-				  &conditions);
-	rocket_product_plan_run(&plan, &piece, MIN(shape.slices, PROBE_SLICES), conditions.cores,
-				conditions.quantum);
-	cycles = (double)rocket_product_estimate(&plan).unshared * m / piece.m * shape.padded_n /
-		 piece.n * shape.slices / plan.copies / rka_weights_spread(&shape);
-	*estimate = (struct rkaccel_estimate){
-		.npu_cycles = (u64)cycles,
-		.npu_ns = (u64)MIN(cycles * NS_PER_US / conditions.clock_mhz, (double)INT64_MAX),
-		.staged_bytes = m * rka_staged_row_bytes(&shape) * rka_weights_spread(&shape),
-		.collected_bytes = (u64)m * shape.padded_n * shape.slices * sizeof(float),
-	};
-	return 0;
 }

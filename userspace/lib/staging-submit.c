@@ -98,7 +98,7 @@ static int submit_stock(struct rka_step *step, size_t size, const struct rka_con
 			const struct rka_product *products, u32 count)
 {
 	struct rkaccel_queue *queue = step->queue;
-	int err = rka_pool_take(&queue->pool, queue->device,
+	int err = rka_pool_take(&queue->pool,
 				rka_product_program_bytes(conditions, products, count),
 				&step->program);
 
@@ -113,10 +113,11 @@ int rka_submit_step(struct rka_step *step, u32 rows, const struct rka_conditions
 	size_t size = pass->row_bytes * rows;
 	struct rka_product *products;
 	u32 count;
-	int err = rka_pool_take(&step->queue->pool, pass->window, size, &step->output);
+	int err = rka_pool_take(&step->queue->pool, size, &step->output);
 
 	if (err)
 		return err;
+	/* The weights of one group have the same slices. */
 	products = calloc((size_t)pass->panel_count * pass->panels->desc->b->slices,
 			  sizeof(*products));
 	if (!products)

@@ -39,21 +39,23 @@ struct rka_band {
 	float *scales;		/* of each row, if A is fp32 */
 };
 
-/* staging-plan.c */
+static inline bool rka_is_scaled(const struct rkaccel_matmul_desc *desc)
+{
+	return desc->b->scaled || desc->a_scales || desc->a_type == RKACCEL_F32;
+}
+
+/* staging-check.c */
 
 /* Checks @desc, and fills in its pitches and A's type. */
 int rka_complete_desc(const struct rkaccel_queue *queue, struct rkaccel_matmul_desc *desc);
+/* staging-plan.c */
+
 /* Moves the products that share the first one's input next to it, and returns how many do. */
 size_t rka_gather_group(struct rkaccel_matmul_desc *descs, size_t count);
 /* @group is zeros, and has to be freed even after an error. */
 int rka_plan_group(struct rka_group *group, const struct rkaccel_matmul_desc *descs, size_t count,
 		   const struct rka_conditions *conditions);
 void rka_free_group(struct rka_group *group);
-
-static inline size_t rka_staged_row_bytes(const struct rkaccel_weights *b)
-{
-	return b->slices * rka_slice_column_bytes(b);
-}
 
 /* staging-copy.c */
 
@@ -72,7 +74,7 @@ struct rka_step {
 	struct rkaccel_buffer *program;		/* on mainline rocket */
 };
 
-/* Takes the output and the program from the pool. Even after an error, wait and give them back. */
+/* Takes the output and the program from the pool. Even after an error, give them back. */
 int rka_submit_step(struct rka_step *step, u32 rows, const struct rka_conditions *conditions);
 
 #endif

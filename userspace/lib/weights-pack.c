@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "element.h"
 #include "error.h"
-#include "kernels.h"
+#include "loops.h"
 #include "narrow.h"
+#include "run.h"
 #include "weights.h"
 
 /* A whole number of kernel groups in either precision. */

@@ -15,18 +15,6 @@
 /* A smaller B is read sooner than two more cores are started. */
 #define SMALLEST_SPREAD	((u64)256 << 10)
 
-u32 rka_product_type(enum rkaccel_type output)
-{
-	static const u32 types[] = {
-		[RKACCEL_F32] = ROCKET_PRODUCT_F16_F32,
-		[RKACCEL_F16] = ROCKET_PRODUCT_F16_F16,
-		[RKACCEL_I32] = ROCKET_PRODUCT_I8_I32,
-		[RKACCEL_I8] = ROCKET_PRODUCT_I8_I8,
-	};
-
-	return types[output];
-}
-
 int rka_complete_pitch(char name, size_t *pitch, size_t row_bytes)
 {
 	if (!*pitch)
@@ -42,14 +30,9 @@ u32 rka_weights_group(const struct rkaccel_weights *b)
 	return rocket_kernel_group(rka_precision(b->type), false);
 }
 
-static u64 column_bytes(const struct rkaccel_weights *b)
-{
-	return (u64)b->slices * rka_slice_column_bytes(b);
-}
-
 u64 rka_weights_bytes(const struct rkaccel_weights *b)
 {
-	return column_bytes(b) * b->padded_n + (b->scaled ? b->n * sizeof(*b->scales) : 0);
+	return rka_column_bytes(b) * b->padded_n + (b->scaled ? b->n * sizeof(*b->scales) : 0);
 }
 
 /* Mainline runs one file's jobs on one core, so there each core gets a window and a part. */
@@ -88,13 +71,13 @@ static int count_parts(struct rkaccel_weights *b)
 {
 	size_t budget = b->device->weight_budget, largest = MIN(RKA_MAX_BUFFER_BYTES, budget);
 	u32 group = rka_weights_group(b), spread = rka_weights_spread(b);
-	u32 fitting = (u32)(largest / (column_bytes(b) * group));
+	u32 fitting = (u32)(largest / (rka_column_bytes(b) * group));
 	u32 groups = b->padded_n / group;
 
 	if (!fitting)
 		return rka_fail(-E2BIG, "%u columns of a K of %u are past the limit of %zu MiB",
 				group, b->k, largest >> 20);
-	if (column_bytes(b) * b->padded_n > (u64)budget * RKA_MAX_WINDOWS)
+	if (rka_column_bytes(b) * b->padded_n > (u64)budget * RKA_MAX_WINDOWS)
 		return rka_fail(-E2BIG, "a B of %u x %u is past the limit of %u windows of %zu MiB",
 				b->k, b->n, RKA_MAX_WINDOWS, budget >> 20);
 	b->part_count = MIN(rocket_round_up(rocket_div_up(groups, fitting), spread), groups);
@@ -138,8 +121,8 @@ static int place_parts(struct rkaccel_weights *b)
 		part->column = rocket_share_start(groups, b->part_count, i) * group;
 		part->columns = rocket_share_start(groups, b->part_count, i + 1) * group -
 				part->column;
-		err = rka_span_place(b->device, part->columns * column_bytes(b), i % spread, spread,
-				     &part->span);
+		err = rka_span_place(b->device, part->columns * rka_column_bytes(b), i % spread,
+				     spread, &part->span);
 	}
 	return err;
 }

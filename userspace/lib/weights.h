@@ -39,6 +39,12 @@ static inline size_t rka_slice_column_bytes(const struct rkaccel_weights *b)
 	return b->slice_k * rkaccel_type_size(b->type);
 }
 
+/* In all slices. Also the bytes of a staged row of A. */
+static inline size_t rka_column_bytes(const struct rkaccel_weights *b)
+{
+	return b->slices * rka_slice_column_bytes(b);
+}
+
 static inline size_t rka_part_slice_bytes(const struct rkaccel_weights *b,
 					  const struct rka_part *part)
 {
@@ -64,9 +70,6 @@ int rka_weights_shape(struct rkaccel_device *device, const struct rkaccel_weight
 /* Weights of @shape that are all zeros. Fill them, and flush them. */
 int rka_weights_alloc(const struct rkaccel_weights *shape, struct rkaccel_weights **result);
 int rka_weights_flush(const struct rkaccel_weights *b);
-
-/* The enum rocket_product_type that gives @output. */
-u32 rka_product_type(enum rkaccel_type output);
 
 /* Turns a pitch of 0 into a dense one, and refuses one below a row of matrix @name. */
 int rka_complete_pitch(char name, size_t *pitch, size_t row_bytes);

@@ -10,9 +10,10 @@
  * registers. So packing has two baselines: that, and the loop as written, kept by a second flag.
  */
 #include <json.h>
+#include <math.h>
 #include <sys/param.h>
 
-#include "kernels-scalar.h"
+#include "loops-scalar.h"
 #include "model.h"
 
 #define FORMAT_VERSION	1
@@ -22,10 +23,13 @@
 #define ELEMENTS	(ROWS * DEPTH)
 #define MANY_SLICES	8
 #define SCALE		0.75F
+/* It keeps the source within int8. */
+#define BYTE_SCALE	0.006F
 /* The least of these counts has met no interrupt and no page fault. */
 #define ROUNDS		5
 
 static union {
+	int8_t bytes[ELEMENTS];
 	_Float16 halves[ELEMENTS];
 	float f32[ELEMENTS];
 	int32_t i32[ELEMENTS];
@@ -95,6 +99,20 @@ static void plain_convert(const struct loop *loop)
 	(void)loop;
 	for (size_t i = 0; i < ELEMENTS; i++)
 		plain_result.halves[i] = (_Float16)(source.f32[i] * SCALE);
+}
+
+static void neon_bytes(const struct loop *loop)
+{
+	(void)loop;
+	for (size_t i = 0; i < ELEMENTS; i += DEPTH)
+		rka_f32_to_i8(result.bytes + i, source.f32 + i, DEPTH, BYTE_SCALE);
+}
+
+static void plain_bytes(const struct loop *loop)
+{
+	(void)loop;
+	for (size_t i = 0; i < ELEMENTS; i++)
+		plain_result.bytes[i] = (int8_t)rintf(source.f32[i] * BYTE_SCALE);
 }
 
 static void neon_sum(const struct loop *loop)
@@ -167,6 +185,7 @@ static const struct loop loops[] = {
 	{ "pack int8 [N][K]", "by element", RKACCEL_I8, 1, neon_pack, pack_elements, false },
 	{ "pack int8 [N][K]", "memcpy of runs", RKACCEL_I8, 1, neon_pack, pack_runs, true },
 	{ "fp32 to fp16", "by element", RKACCEL_F32, 1, neon_convert, plain_convert, false },
+	{ "fp32 to int8", "by element", RKACCEL_F32, 1, neon_bytes, plain_bytes, false },
 	{ "sum 2 fp32 slices", "by element", RKACCEL_F32, 2, neon_sum, plain_sum, false },
 	{ "sum 8 fp32 slices", "by element", RKACCEL_F32, MANY_SLICES, neon_sum, plain_sum, false },
 	{ "sum 2 int32 slices", "by element", RKACCEL_I32, 2, neon_sum, plain_sum, false },

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* The loops of kernels.h in plain C: for machines without NEON, for tails, and as the reference. */
-#ifndef RKACCEL_KERNELS_SCALAR_H
-#define RKACCEL_KERNELS_SCALAR_H
+/* The loops of loops.h in plain C: for machines without NEON, for tails, and as the reference. */
+#ifndef RKACCEL_LOOPS_SCALAR_H
+#define RKACCEL_LOOPS_SCALAR_H
 
-#include "kernels.h"
+#include "loops.h"
 #include "program/format.h"
 
 #if defined(__AARCH64EL__) && defined(__ARM_NEON)
@@ -20,6 +20,7 @@
 void rka_scalar_pack_nk(const struct rka_pack *pack);
 void rka_scalar_pack_kn(const struct rka_pack *pack);
 void rka_scalar_f32_to_f16(void *to, const void *from, size_t count, float scale);
+void rka_scalar_f32_to_i8(void *to, const void *from, size_t count, float scale);
 float rka_scalar_largest_magnitude(const void *from, size_t count);
 void rka_scalar_sum_slices(const struct rka_sum *sum);
 

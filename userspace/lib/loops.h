@@ -3,8 +3,8 @@
  * The CPU's inner loops. No pointer or pitch needs alignment, no byte outside the elements named
  * is read or written, and a result must not overlap an operand. Counts may be 0.
  */
-#ifndef RKACCEL_KERNELS_H
-#define RKACCEL_KERNELS_H
+#ifndef RKACCEL_LOOPS_H
+#define RKACCEL_LOOPS_H
 
 #include <stddef.h>
 
@@ -31,6 +31,9 @@ void rka_pack_kn(const struct rka_pack *pack);
 
 /* to[i] = fp16(fp32(from[i] * scale)), each rounded to nearest, ties to even. */
 void rka_f32_to_f16(void *to, const void *from, size_t count, float scale);
+
+/* to[i] = int8(fp32(from[i] * scale)), rounded likewise and saturated. A NaN gives 0. */
+void rka_f32_to_i8(void *to, const void *from, size_t count, float scale);
 
 /* Of fp32 values; 0 if there are none. A NaN counts as larger than infinity. */
 float rka_largest_magnitude(const void *from, size_t count);

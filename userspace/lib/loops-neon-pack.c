@@ -2,7 +2,7 @@
 /* Packs B with ARMv8.0's NEON: whole tiles here, and the edges around them in plain C. */
 #include <sys/param.h>
 
-#include "kernels-scalar.h"
+#include "loops-scalar.h"
 
 #if RKA_NEON
 

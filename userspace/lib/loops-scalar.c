@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Each loop is inlined once for each type, so that none tests a type as it runs. */
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "kernels-scalar.h"
+#include "loops-scalar.h"
 
 RKA_INLINE void pack_nk(struct rka_pack pack, enum rkaccel_type type)
 {
@@ -88,6 +89,17 @@ void rka_scalar_f32_to_f16(void *to, const void *from, size_t count, float scale
 {
 	for (size_t i = 0; i < count; i++)
 		store_float(to, i, load_float(from, i) * scale, RKACCEL_F16);
+}
+
+void rka_scalar_f32_to_i8(void *to, const void *from, size_t count, float scale)
+{
+	int8_t *bytes = to;
+
+	for (size_t i = 0; i < count; i++) {
+		float value = rintf(load_float(from, i) * scale);
+
+		bytes[i] = (int8_t)(isnan(value) ? 0 : MIN(MAX(value, INT8_MIN), INT8_MAX));
+	}
 }
 
 /* Without its sign, a float orders as its bits do. */

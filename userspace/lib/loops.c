@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* The loops of kernels.h on a machine without NEON. */
-#include "kernels-scalar.h"
+/* The loops of loops.h on a machine without NEON. */
+#include "loops-scalar.h"
 
 #if !RKA_NEON
 
@@ -17,6 +17,11 @@ void rka_pack_kn(const struct rka_pack *pack)
 void rka_f32_to_f16(void *to, const void *from, size_t count, float scale)
 {
 	rka_scalar_f32_to_f16(to, from, count, scale);
+}
+
+void rka_f32_to_i8(void *to, const void *from, size_t count, float scale)
+{
+	rka_scalar_f32_to_i8(to, from, count, scale);
 }
 
 float rka_largest_magnitude(const void *from, size_t count)

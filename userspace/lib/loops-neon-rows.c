@@ -3,7 +3,7 @@
  * Converts and sums rows with ARMv8.0's NEON: strips of 32 elements here, and the tail in plain C.
  * Memory is reached as bytes, which need no alignment.
  */
-#include "kernels-scalar.h"
+#include "loops-scalar.h"
 
 #if RKA_NEON
 
@@ -59,6 +59,30 @@ void rka_f32_to_f16(void *to, const void *from, size_t count, float scale)
 		to = store_floats(to, strip, RKACCEL_F16);
 	}
 	rka_scalar_f32_to_f16(to, next, count % STRIP, scale);
+}
+
+RKA_INLINE int16x8_t round_to_shorts(const uint8_t *strip, size_t vector, float scale)
+{
+	int32x4_t low = vcvtnq_s32_f32(vmulq_n_f32(load_floats(strip, vector), scale));
+	int32x4_t high = vcvtnq_s32_f32(vmulq_n_f32(load_floats(strip, vector + 1), scale));
+
+	return vqmovn_high_s32(vqmovn_s32(low), high);
+}
+
+void rka_f32_to_i8(void *to, const void *from, size_t count, float scale)
+{
+	const uint8_t *next = from;
+	int8_t *bytes = to;
+
+	for (size_t strips = count / STRIP; strips; strips--, next += STRIP_BYTES) {
+		RKA_UNROLL
+		for (size_t v = 0; v < STRIP_VECTORS; v += 4, bytes += sizeof(int8x16_t)) {
+			int8x8_t low = vqmovn_s16(round_to_shorts(next, v, scale));
+
+			vst1q_s8(bytes, vqmovn_high_s16(low, round_to_shorts(next, v + 2, scale)));
+		}
+	}
+	rka_scalar_f32_to_i8(bytes, next, count % STRIP, scale);
 }
 
 /* On the bits, as the plain loop does: the float maximum would change or drop a NaN. */

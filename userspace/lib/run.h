@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* The CPU's work on runs of elements at any distance. Nothing here needs alignment. */
+#ifndef RKACCEL_RUN_H
+#define RKACCEL_RUN_H
+
+#include "program/types.h"
+#include "rkaccel.h"
+
+/* Elements that lie at equal distances. */
+struct rka_run {
+	char *to;
+	size_t to_step;
+	const char *from;
+	size_t from_step;
+	size_t count;
+};
+
+/* How the CPU turns the NPU's 32-bit partial sums into results. */
+struct rka_finish {
+	enum rkaccel_type output;
+	u32 slices;
+	size_t slice_step;	/* bytes from a partial sum to the next of the same element */
+	double bias;		/* exact for integers too */
+	bool relu;
+	struct rkaccel_requant requant;
+};
+
+void rka_copy_run(struct rka_run run, size_t element_bytes);
+void rka_finish_run(struct rka_run run, const struct rka_finish *finish);
+
+#endif
