@@ -27,7 +27,7 @@
 #include "rocket_clock.h"
 #include "rocket_core.h"
 
-#define ROCKET_VERSION		"1.0.0"
+#define ROCKET_VERSION		"1.1.0"
 #define ROCKET_ALL_CORES	GENMASK(DRM_ROCKET_MAX_CORES - 1, 0)
 
 struct rocket_translation;

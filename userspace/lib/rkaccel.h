@@ -23,7 +23,7 @@
 extern "C" {
 #endif
 
-#define RKACCEL_VERSION		"1.0.0"
+#define RKACCEL_VERSION		"1.1.0"
 #define RKACCEL_MAX_CORES	3
 
 struct rkaccel_device;
