@@ -44,9 +44,9 @@ static uint64_t available_memory(void)
 }
 
 /* Packed weights cannot be paged out, so by default they leave as much again for everyone else. */
-static void measure_limit(void)
+static uint64_t measure_limit(void)
 {
-	limit = settings.has_budget ? settings.budget_bytes : available_memory() / 2;
+	return settings.has_budget ? settings.budget_bytes : available_memory() / 2;
 }
 
 static bool fits(uint64_t bytes)
@@ -69,12 +69,13 @@ uint64_t budget_bytes(void)
 
 bool budget_take(uint64_t bytes)
 {
+	uint64_t measured = measure_limit();
 	bool granted;
 
 	pthread_mutex_lock(&lock);
 	/* By now the model and its caches are in memory, which they were not for the forecast. */
 	if (!taken)
-		measure_limit();
+		limit = measured;
 	granted = fits(taken + bytes);
 	if (granted)
 		taken += bytes;
@@ -103,8 +104,6 @@ static bool expect(const char *name, uint64_t bytes)
 		if (entry->bytes == bytes && !strcmp(entry->name, name))
 			return true;
 	}
-	if (!taken && !forecast_bytes)
-		measure_limit();
 	if (is_output_layer(name))
 		return fits(bytes);
 	if (!fits(forecast_bytes + bytes))
@@ -123,10 +122,12 @@ static bool expect(const char *name, uint64_t bytes)
 bool budget_foresees_room(const struct ggml_tensor *tensor)
 {
 	struct matrix source = matrix_of(tensor);
-	uint64_t bytes = packing_bytes(&source);
+	uint64_t bytes = packing_bytes(&source), measured = measure_limit();
 	bool room;
 
 	pthread_mutex_lock(&lock);
+	if (!taken && !forecast_bytes)
+		limit = measured;
 	room = bytes && expect(tensor->name, bytes);
 	pthread_mutex_unlock(&lock);
 	return room;

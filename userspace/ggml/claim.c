@@ -33,7 +33,9 @@ static bool is_product_we_know(const struct ggml_tensor *node)
 /* A loader asks where to put a tensor by lending it a buffer of no size. */
 static bool is_being_placed(const struct ggml_tensor *tensor)
 {
-	return buffer_is_ours(buffer_of(tensor)) && !ggml_backend_buffer_get_size(buffer_of(tensor));
+	ggml_backend_buffer_t buffer = buffer_of(tensor);
+
+	return buffer_is_ours(buffer) && !ggml_backend_buffer_get_size(buffer);
 }
 
 static bool is_model_weights(const struct ggml_tensor *tensor)

@@ -6,7 +6,8 @@
 
 static void set_threads(const struct cpu *cpu)
 {
-	ggml_backend_reg_t reg = ggml_backend_dev_backend_reg(ggml_backend_get_device(cpu->backend));
+	ggml_backend_dev_t device = ggml_backend_get_device(cpu->backend);
+	ggml_backend_reg_t reg = ggml_backend_dev_backend_reg(device);
 	ggml_backend_set_n_threads_t set =
 		ggml_backend_reg_get_proc_address(reg, "ggml_backend_set_n_threads");
 

@@ -114,8 +114,8 @@ ggml_backend_reg_t ggml_backend_init(void)
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	if (!version_fits(ggml_version())) {
-		say_once("built for ggml %s, but this program has ggml %s: build the backend again; "
-			 "the CPU does all the work", BUILT_FOR_GGML, ggml_version());
+		say_once("built for ggml %s, but this program has ggml %s: build the backend "
+			 "again; the CPU does all the work", BUILT_FOR_GGML, ggml_version());
 		return NULL;
 	}
 	pthread_once(&once, start);

@@ -38,9 +38,10 @@ static bool compute_neighbours(struct stream *stream, struct ggml_cgraph *graph,
 {
 	struct ggml_tensor *nodes[RESIDENT_MOST_PRODUCTS] = { ggml_graph_node(graph, *at) };
 	int places[RESIDENT_MOST_PRODUCTS] = { *at };
+	int end = ggml_graph_n_nodes(graph);
 	unsigned int count = 1, done;
 
-	for (int i = *at + 1; i < ggml_graph_n_nodes(graph) && count < RESIDENT_MOST_PRODUCTS; i++) {
+	for (int i = *at + 1; i < end && count < RESIDENT_MOST_PRODUCTS; i++) {
 		struct ggml_tensor *node = ggml_graph_node(graph, i);
 		enum route route = route_of(stream, node);
 

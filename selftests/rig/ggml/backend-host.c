@@ -91,9 +91,10 @@ void model_randomise(struct model *model, int matrix)
 
 void model_load(struct model *model, ggml_backend_dev_t device)
 {
-	ggml_backend_buffer_type_t type = model->in_cpu_buffer ? ggml_backend_cpu_buffer_type() :
-								 ggml_backend_dev_buffer_type(device);
+	ggml_backend_buffer_type_t type = ggml_backend_dev_buffer_type(device);
 
+	if (model->in_cpu_buffer)
+		type = ggml_backend_cpu_buffer_type();
 	model->context = new_context();
 	for (int i = 0; i < model->matrices; i++) {
 		model->weights[i] = ggml_new_tensor_2d(model->context, model->type, model->k,

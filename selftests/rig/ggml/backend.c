@@ -69,8 +69,8 @@ static bool would_take(ggml_backend_dev_t device, const char *name, enum ggml_ty
 {
 	struct ggml_context *context = ggml_init((struct ggml_init_params){ MIB, NULL, true });
 	struct ggml_tensor *weights = ggml_new_tensor_2d(context, type, width, width);
-	struct ggml_tensor *node =
-		ggml_mul_mat(context, weights, ggml_new_tensor_2d(context, GGML_TYPE_F32, width, m));
+	struct ggml_tensor *input = ggml_new_tensor_2d(context, GGML_TYPE_F32, width, m);
+	struct ggml_tensor *node = ggml_mul_mat(context, weights, input);
 	bool taken;
 
 	ggml_set_name(weights, name);
