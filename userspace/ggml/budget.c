@@ -13,6 +13,8 @@
 
 #define KIB			1024
 #define MEMINFO_LINE_BYTES	128
+/* Packed weights cannot be paged out, so by default they leave as much again for everyone else. */
+#define FREE_MEMORY_SHARE	2
 
 struct expected {
 	SLIST_ENTRY(expected) link;
@@ -26,27 +28,31 @@ static uint64_t limit, taken;
 static SLIST_HEAD(, expected) forecast;
 static uint64_t forecast_bytes;
 
-static uint64_t available_memory(void)
+static uint64_t meminfo_bytes(const char *line, const char *key)
 {
-	static const char key[] = "MemAvailable:";
+	return strncmp(line, key, strlen(key)) ? 0 : strtoull(line + strlen(key), NULL, 10) * KIB;
+}
+
+/* The kernel counts a mapped model as available, but without it each token reads the disk. */
+static uint64_t free_memory(void)
+{
 	FILE *file = fopen("/proc/meminfo", "re");
+	uint64_t available = 0, mapped = 0;
 	char line[MEMINFO_LINE_BYTES];
-	uint64_t kib = 0;
 
 	if (!file)
 		return 0;
 	while (fgets(line, sizeof(line), file)) {
-		if (!strncmp(line, key, strlen(key)))
-			kib = strtoull(line + strlen(key), NULL, 10);
+		available += meminfo_bytes(line, "MemAvailable:");
+		mapped += meminfo_bytes(line, "Mapped:");
 	}
 	fclose(file);
-	return kib * KIB;
+	return available > mapped ? available - mapped : 0;
 }
 
-/* Packed weights cannot be paged out, so by default they leave as much again for everyone else. */
 static uint64_t measure_limit(void)
 {
-	return settings.has_budget ? settings.budget_bytes : available_memory() / 2;
+	return settings.has_budget ? settings.budget_bytes : free_memory() / FREE_MEMORY_SHARE;
 }
 
 static bool fits(uint64_t bytes)
@@ -125,10 +131,16 @@ bool budget_foresees_room(const struct ggml_tensor *tensor)
 	uint64_t bytes = packing_bytes(&source), measured = measure_limit();
 	bool room;
 
+	if (!bytes)
+		return false;
+	/* Loading the tensor itself will lower the default budget. */
+	if (!settings.has_budget)
+		bytes += ggml_nbytes(tensor) / FREE_MEMORY_SHARE;
+
 	pthread_mutex_lock(&lock);
 	if (!taken && !forecast_bytes)
 		limit = measured;
-	room = bytes && expect(tensor->name, bytes);
+	room = expect(tensor->name, bytes);
 	pthread_mutex_unlock(&lock);
 	return room;
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "resident.h"
 
+#include <errno.h>
+
 #include "npu.h"
 #include "product.h"
 #include "report.h"
@@ -46,6 +48,7 @@ static unsigned int attempt(struct rkaccel_queue *queue, struct ahead *ahead,
 			    struct ggml_tensor *const *nodes, unsigned int count, bool *stale)
 {
 	struct batch batch = { .nodes = nodes };
+	int err;
 
 	for (; batch.count < count; batch.count++) {
 		batch.weights[batch.count] = store_get(nodes[batch.count]->src[0]);
@@ -55,7 +58,10 @@ static unsigned int attempt(struct rkaccel_queue *queue, struct ahead *ahead,
 	if (!batch.count)
 		return 0;
 
-	if (npu_succeeded(run(queue, ahead, &batch), nodes[0]->src[0]->name)) {
+	err = run(queue, ahead, &batch);
+	if (err == -ENOMEM)
+		store_retreat();
+	if (npu_succeeded(err, nodes[0]->src[0]->name)) {
 		*stale = !batch.current;
 	} else {
 		ahead_discard(ahead);

@@ -9,13 +9,17 @@
 #include "message.h"
 #include "packing.h"
 
+/* Staging needs memory too, so a retreat frees one part in this many. */
+#define RETREAT_SHARE	8
+
 /*
- * Protects the list, which holds a reference to each weight, and streams. It is held while
- * packing, so that two streams never pack the same weights, but not while the NPU works.
+ * Protects all below; the list holds a reference to each weight. It is held while packing, so
+ * that two streams never pack the same weights, but not while the NPU works.
  */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static TAILQ_HEAD(, weight) weights = TAILQ_HEAD_INITIALIZER(weights);
+static TAILQ_HEAD(weight_list, weight) weights = TAILQ_HEAD_INITIALIZER(weights);
 static unsigned int streams;
+static bool out_of_memory;
 
 void weight_put(struct weight *weight)
 {
@@ -46,8 +50,10 @@ static struct weight *find_or_add(const struct ggml_tensor *tensor)
 
 	TAILQ_FOREACH(weight, &weights, link) {
 		if (comes_from(weight, &source))
-			return weight->failed ? NULL : weight;
+			return weight;
 	}
+	if (out_of_memory)
+		return NULL;
 
 	bytes = packing_bytes(&source);
 	weight = calloc(1, sizeof(*weight));
@@ -74,13 +80,42 @@ bool store_reserve(const struct ggml_tensor *tensor)
 	return reserved;
 }
 
-static void pack(struct weight *weight, const char *name)
+/* Drops all that is only reserved, and the last of what is packed. */
+static void retreat(void)
+{
+	uint64_t packed = 0, freed = 0;
+	struct weight *weight, *previous;
+
+	TAILQ_FOREACH(weight, &weights, link)
+		packed += weight->packed ? weight->budgeted_bytes : 0;
+	for (weight = TAILQ_LAST(&weights, weight_list); weight; weight = previous) {
+		previous = TAILQ_PREV(weight, weight_list, link);
+		if (weight->packed && freed >= packed / RETREAT_SHARE)
+			continue;
+		freed += weight->packed ? weight->budgeted_bytes : 0;
+		drop(weight);
+	}
+	out_of_memory = true;
+}
+
+void store_retreat(void)
+{
+	pthread_mutex_lock(&lock);
+	retreat();
+	pthread_mutex_unlock(&lock);
+}
+
+/* Returns @weight, or NULL if it has been dropped. */
+static struct weight *pack(struct weight *weight, const char *name)
 {
 	weight->source_hash = matrix_hash(&weight->source);
-	weight->failed = pack_resident(&weight->source, &weight->packed);
-	if (weight->failed)
-		say_once("no room for %s, which stays on the CPU, as will others like it: %s", name,
-			 rkaccel_last_error());
+	if (!pack_resident(&weight->source, &weight->packed))
+		return weight;
+
+	say_once("no room for %s, so it and later weights stay on the CPU: %s", name,
+		 rkaccel_last_error());
+	retreat();
+	return NULL;
 }
 
 static struct weight *get_if_packed(struct weight *weight)
@@ -98,7 +133,7 @@ struct weight *store_get(const struct ggml_tensor *tensor)
 	pthread_mutex_lock(&lock);
 	weight = find_or_add(tensor);
 	if (weight && !weight->packed)
-		pack(weight, tensor->name);
+		weight = pack(weight, tensor->name);
 	weight = get_if_packed(weight);
 	pthread_mutex_unlock(&lock);
 	return weight;
@@ -153,13 +188,25 @@ bool weight_is_current(struct weight *weight, const struct ggml_tensor *tensor)
 	return false;
 }
 
+/* The program has freed its source, which makes room for others. */
+static void release(struct weight *weight)
+{
+	drop(weight);
+	out_of_memory = false;
+}
+
+void store_drop_all(void)
+{
+	store_drop_range(NULL, SIZE_MAX);
+}
+
 void store_drop_range(const void *start, size_t size)
 {
 	pthread_mutex_lock(&lock);
 	for (struct weight *weight = TAILQ_FIRST(&weights), *next; weight; weight = next) {
 		next = TAILQ_NEXT(weight, link);
 		if ((uintptr_t)weight->source.data - (uintptr_t)start < size)
-			drop(weight);
+			release(weight);
 	}
 	pthread_mutex_unlock(&lock);
 }
@@ -178,7 +225,7 @@ void store_remove_stream(void)
 	for (struct weight *weight = TAILQ_FIRST(&weights), *next; weight; weight = next) {
 		next = TAILQ_NEXT(weight, link);
 		if (!streams && !weight->outlives_streams)
-			drop(weight);
+			release(weight);
 	}
 	pthread_mutex_unlock(&lock);
 }

@@ -27,7 +27,6 @@ struct weight {
 	TAILQ_ENTRY(weight) link;
 	bool stored;
 	bool outlives_streams;	/* its source is in our buffer, whose end we see */
-	bool failed;		/* to pack, so it is not tried again */
 	const char *follower;	/* a hint: the source of the next product on the same input */
 };
 
@@ -45,6 +44,9 @@ struct weight *store_get_follower(const struct weight *weight);
 bool weight_is_current(struct weight *weight, const struct ggml_tensor *tensor);
 void weight_put(struct weight *weight);
 
+/* For when memory runs out: frees some, and packs no more until the program frees weights. */
+void store_retreat(void);
+void store_drop_all(void);
 void store_drop_range(const void *start, size_t size);
 /* With the last stream go the weights from other backends' buffers. */
 void store_add_stream(void);

@@ -84,6 +84,8 @@ static enum ggml_status graph_compute(ggml_backend_t backend, struct ggml_cgraph
 		if (!compute_on_npu(stream, graph, &i))
 			status = cpu_compute(&stream->cpu, ggml_graph_node(graph, i));
 	}
+	if (!npu_in_service())
+		store_drop_all();
 	return status;
 }
 
@@ -119,6 +121,18 @@ static void stream_free(ggml_backend_t backend)
 	free(stream);
 }
 
+/* ggml's scheduler gives a product to the first device that wants it, and ours is loaded last. */
+static void warn_of_rivals(ggml_backend_dev_t ours)
+{
+	for (size_t i = 0; i < ggml_backend_dev_count() && ggml_backend_dev_get(i) != ours; i++) {
+		ggml_backend_dev_t rival = ggml_backend_dev_get(i);
+
+		if (ggml_backend_dev_type(rival) == GGML_BACKEND_DEVICE_TYPE_ACCEL)
+			say_once("the %s backend comes first and takes the NPU's work: remove it",
+				 ggml_backend_dev_name(rival));
+	}
+}
+
 ggml_backend_t stream_create(ggml_backend_dev_t device, const char *parameters)
 {
 	static ggml_guid guid = {
@@ -143,6 +157,7 @@ ggml_backend_t stream_create(ggml_backend_dev_t device, const char *parameters)
 	/* llama.cpp stops if a device gives it no backend. */
 	if (rkaccel_queue_create(npu, 0, RKACCEL_PRIORITY_NORMAL, &stream->queue))
 		say_once("%s; the CPU does the work", rkaccel_last_error());
+	warn_of_rivals(device);
 	store_add_stream();
 	return &stream->backend;
 }

@@ -4,7 +4,8 @@
 top := ../../..
 CFLAGS := -O2 -fPIC -Wall -Wextra -Werror -D_GNU_SOURCE -MMD -MP \
 	$(addprefix -I$(top)/,uapi userspace/lib selftests/lib selftests/rig/guest selftests/rig/model) \
-	-isystem $(GGML)/include -isystem $(KSRC)/tools/testing/selftests \
+	-isystem $(GGML)/include -isystem $(GGML)/source/src \
+	-isystem $(KSRC)/tools/testing/selftests \
 	$(shell $(PKG_CONFIG) --cflags libdrm json-c)
 # The libraries were built against a newer C library than the builder's, which comes along.
 LDFLAGS := -L$(GGML)/link -L$(RKACCEL) -Wl,--as-needed,--unresolved-symbols=ignore-in-shared-libs

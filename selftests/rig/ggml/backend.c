@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The ggml backend's own behaviour: settings, budget, shared inputs and what goes wrong. */
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <math.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
+
+#include <ggml-backend-impl.h>
 
 /* stderr collects the backend's messages. */
 #define TH_LOG_STREAM stdout
@@ -322,6 +326,25 @@ TEST(the_default_budget_is_half_of_the_free_memory)
 	EXPECT_WITHIN(0.1, fabs((double)host_reported("budget_bytes") / free_bytes - 0.5));
 }
 
+TEST(a_mapped_model_does_not_count_as_free_memory)
+{
+	ggml_backend_dev_t device = load_eager();
+	struct model model = small_model(device, 1);
+	int file = memfd_create("model", 0);
+	const long size = 32 * MIB;
+	int64_t before;
+
+	ASSERT_EQ(0, posix_fallocate(file, 0, size));
+	RUN_ONCE(&model, .m = 2);
+	before = host_reported("budget_bytes");
+	model_free(&model);
+
+	ASSERT_NE(MAP_FAILED, mmap(NULL, size, PROT_READ, MAP_SHARED | MAP_POPULATE, file, 0));
+	model = small_model(device, 1);
+	RUN_ONCE(&model, .m = 2);
+	EXPECT_LT(size / 3, before - host_reported("budget_bytes"));
+}
+
 TEST(weights_that_cannot_be_packed_stay_on_the_cpu)
 {
 	struct rlimit files, no_files;
@@ -347,6 +370,12 @@ TEST(weights_that_cannot_be_packed_stay_on_the_cpu)
 	EXPECT_EQ(4, host_reported("cpu_products"));
 	EXPECT_EQ(1, host_said("no room for matrix."));
 	EXPECT_EQ(1, host_said(""));
+	/* One matrix has made way for staging. */
+	EXPECT_EQ(MIB / 4 * 3, host_reported("resident_bytes"));
+
+	model_free(&first);
+	EXPECT_WITHIN(FP16_ERROR, RUN_ONCE(&second, .m = 2));
+	EXPECT_EQ(8, host_reported("products"));
 }
 
 TEST(a_failed_job_is_said_and_done_again)
@@ -381,6 +410,7 @@ TEST(three_failures_in_a_row_end_the_offloading)
 	EXPECT_WITHIN(CPU_ERROR, run_compute(&run));
 	run_free(&run);
 	EXPECT_EQ(0, host_reported("products"));
+	EXPECT_EQ(0, host_reported("resident_bytes"));
 	EXPECT_EQ(1, host_said("3 failures in a row"));
 	EXPECT_FALSE(takes(device, GGML_TYPE_F16, 512, 2048));
 }
@@ -392,6 +422,29 @@ TEST(no_device_is_said_once)
 	EXPECT_EQ(NULL, host_load());
 	ggml_backend_load_all();
 	EXPECT_EQ(1, host_said("the CPU does all the work"));
+}
+
+static const char *rival_name(ggml_backend_dev_t device)
+{
+	(void)device;
+	return "BLAS";
+}
+
+static enum ggml_backend_dev_type rival_type(ggml_backend_dev_t device)
+{
+	(void)device;
+	return GGML_BACKEND_DEVICE_TYPE_ACCEL;
+}
+
+TEST(a_backend_that_would_take_the_work_is_named)
+{
+	struct ggml_backend_device rival = {
+		.iface = { .get_name = rival_name, .get_type = rival_type },
+	};
+
+	ggml_backend_device_register(&rival);
+	ggml_backend_free(ggml_backend_dev_init(host_load(), NULL));
+	EXPECT_EQ(1, host_said("the BLAS backend comes first"));
 }
 
 TEST(another_ggml_is_refused)
