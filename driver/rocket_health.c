@@ -4,15 +4,13 @@
 
 #include "program/product.h"
 #include "rocket_npu.h"
+#include "rocket_params.h"
 #include "rocket_pc.h"
 
 /* A row of ones times a matrix of ones. */
 #define SIDE		32
 #define FP16_ONE	0x3c00
 #define FP32_SIDE	0x42000000
-
-/* Boards have been reported to lose the first job after a reset; no client's job should be it. */
-#define TRIES		2
 
 struct rocket_health_page {
 	u64 words[ROCKET_TASK_MAX_WORDS];
@@ -129,15 +127,18 @@ static bool answers_right(struct rocket_core *core)
 /* After a failed check the core may still be running, and needs another reset. */
 bool rocket_health_check(struct rocket_core *core)
 {
+	lockdep_assert_held(&core->hw_lock);
+
 	if (rocket_core_attach(core, core->health.vm))
 		return false;
+	if (answers_right(core))
+		return true;
 
-	for (unsigned int i = 0; i < TRIES; i++) {
-		if (answers_right(core)) {
-			core->health.lost += i > 0;
-			return true;
-		}
-	}
+	WRITE_ONCE(core->health.lost, core->health.lost + 1);
 
-	return false;
+	/*
+	 * Boards have been reported to lose the first job after a reset. No register tells that
+	 * from a hang, and no driver is known to start a core that may still be running.
+	 */
+	return READ_ONCE(rocket_params.retry_after_reset) && answers_right(core);
 }

@@ -15,7 +15,7 @@ struct rocket_health {
 	struct rocket_health_page *page;
 	dma_addr_t dma;
 	struct rocket_kick kick;
-	/* Resets after which only the second try was right. Under the core's hw_lock. */
+	/* Resets after which the first answer was missing or wrong. Under rocket_core.hw_lock. */
 	u32 lost;
 };
 

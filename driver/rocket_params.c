@@ -123,6 +123,9 @@ MODULE_PARM_DESC(wide_a_pitch, "Experiment: let a matmul task read part of each 
 module_param_named(chain_integer, rocket_params.chain_integer, bool, 0644);
 MODULE_PARM_DESC(chain_integer, "Experiment: chain int8 matmul tasks too (off)");
 
+module_param_named(retry_after_reset, rocket_params.retry_after_reset, bool, 0644);
+MODULE_PARM_DESC(retry_after_reset, "Experiment: start the check after a reset a second time (off)");
+
 module_param_named(trace_registers, rocket_params.trace_registers, bool, 0644);
 MODULE_PARM_DESC(trace_registers, "Trace the status registers at each commit and interrupt (off)");
 

@@ -33,6 +33,7 @@ struct rocket_params {
 	bool split_cores;
 	bool wide_a_pitch;
 	bool chain_integer;
+	bool retry_after_reset;
 	bool trace_registers;
 	bool trace_log;
 	unsigned int trace_log_burst;

@@ -6,9 +6,6 @@
 #define MANY_FAILURES		15
 #define RECORDS_AT_MOST		10
 
-/* No register tells a lost job from a hung one, so the driver starts its own a second time. */
-#define SECOND_TRY		"waive=commit-while-busy"
-
 FIXTURE(dead) { int fd; };
 
 FIXTURE_VARIANT(dead) {
@@ -30,7 +27,6 @@ TEST_F(dead, core_leaves_and_returns_after_a_rebind)
 	int fences[2];
 
 	new_log_lines();
-	model_set(SECOND_TRY);
 	model_set("fault=dma-read-error,core=%u", variant->core);
 	model_set("fault=%s,core=%u", variant->order, variant->core);
 	fences[0] = job_start(first, pinned);
@@ -62,7 +58,6 @@ TEST_F(service, ends_with_the_last_core)
 	struct job *job = job_create(self->fd);
 	uint32_t queue = queue_create(self->fd, 0);
 
-	model_set(SECOND_TRY);
 	model_set("fault=dead,count=always");
 	for_each_core(core, ALL_CORES) {
 		EXPECT_EQ(-ETIME, outcome(job_start(job, queue)));
@@ -129,19 +124,33 @@ TEST_F(service, survives_a_core_that_needs_three_resets)
 {
 	struct job *job = job_create(self->fd);
 
-	/* The job, then two tries after each of two resets. */
-	model_set("fault=lose-job,count=5");
+	/* The job, then the driver's own after each of two resets. */
+	model_set("fault=lose-job,count=3");
 	EXPECT_EQ(-ETIME, outcome(job_start(job, queue_create_ordered(self->fd))));
 	EXPECT_EQ(RESETS_TO_GIVE_UP - 1, counter("resets"));
 	EXPECT_TRUE(cores_are_well(ALL_CORES));
 }
 
-/* Boards have been reported to do this. */
+/* Boards have been reported to do this. No register tells it from a hang, so a reset follows. */
 TEST_F(service, no_client_gets_the_job_that_is_lost_after_a_reset)
 {
 	struct job *bad = job_create(self->fd), *next = job_create(self->fd);
 	uint32_t queue = queue_create_ordered(self->fd);
 
+	model_set("fault=hang");
+	model_set("fault=lose-job,when=after-reset");
+	job_start(bad, queue);
+	EXPECT_TRUE(job_passes(next, queue));
+	EXPECT_EQ(2, counter("faults_injected"));
+	EXPECT_EQ(2, counter("resets"));
+}
+
+TEST_F(service, retry_after_reset_keeps_a_core_that_loses_each_such_job)
+{
+	struct job *bad = job_create(self->fd), *next = job_create(self->fd);
+	uint32_t queue = queue_create_ordered(self->fd);
+
+	set_parameter("retry_after_reset", 1);
 	model_set("fault=hang");
 	model_set("fault=lose-job,when=after-reset,count=always");
 	job_start(bad, queue);

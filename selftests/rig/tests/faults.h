@@ -127,6 +127,7 @@ static inline void restore_board(void)
 	if (fd >= 0 && !accel_is_mainline(fd)) {
 		set_parameter("stall_timeout_ms", STALL_MS);
 		set_parameter("job_timeout_ms", CEILING_MS);
+		set_parameter("retry_after_reset", 0);
 		REQUIRE(file_write(PARAMETERS, "isolation", "none"));
 		change_cores("unbind", bound_cores() & ~accel_info(fd).core_mask);
 	}

@@ -152,6 +152,7 @@ TEST_F(level, costs_a_reset_only_when_the_client_changes)
 
 	ASSERT_TRUE(job_passes(first, self->first_queue));
 	clear_counters();
+	set_parameter("retry_after_reset", 1);
 	model_set("fault=lose-job,when=after-reset,count=always");
 	EXPECT_TRUE(job_passes(first, queue_create(self->first, 1)));
 	EXPECT_EQ(0, counter("resets"));

@@ -33,9 +33,6 @@
 /* The driver splits this over the cores. */
 #define WIDE_SHAPE		((struct shape){ DRM_ROCKET_MATMUL_F16_F16, 2, 1024, 192 })
 
-/* When a fault hits the check after a reset, its second try meets a hung core and resets it. */
-#define SECOND_TRY		"commit-while-busy"
-
 /* Not "corrupt", which no driver can notice, nor "dead", which would end the run. */
 static const char *const faults[] = {
 	"hang", "lose-job", "mmu-fault", "dma-read-error", "dma-write-error",
@@ -316,7 +313,6 @@ TEST_F_TIMEOUT(soak, no_wrong_result_leak_or_stuck_fence, LONG_TEST_S)
 
 	srand48(seed);
 	clear_counters();
-	model_set("waive=" SECOND_TRY);
 	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
 		model_set("fault=%s,rate=%g,seed=%ld", faults[i],
 			   MAX(FAULT_RATE, (double)LEAST_FAULTS / (double)jobs), next_seed++);
@@ -359,7 +355,6 @@ TEST_F_TIMEOUT(soak, no_wrong_result_leak_or_stuck_fence, LONG_TEST_S)
 	EXPECT_GT(atomic_load(&tally->failed), 0);
 	EXPECT_LE(atomic_load(&tally->failed), done.total.timeouts + done.total.faults);
 	EXPECT_LE(done.total.timeouts + done.total.faults, counter("faults_injected"));
-	EXPECT_LE(counter(SECOND_TRY), done.total.resets - done.total.timeouts - done.total.faults);
 	EXPECT_EQ(ALL_CORES, accel_info(self->fd).core_mask);
 }
 

@@ -33,6 +33,9 @@ struct settings earned_settings(const struct journal *journal, bool risky)
 	if (has_failed(journal, "next_job_pointers") && has_passed(journal, "next_job_reset") &&
 	    has_passed(journal, "isolation_reset"))
 		settings.value[ISOLATION] = find_step("isolation_reset")->value;
+	/* That step has then passed with the retry. */
+	if (needs_retry_after_reset(journal) && has_passed(journal, "isolation_reset"))
+		settings.value[RETRY_AFTER_RESET] = "1";
 	return settings;
 }
 

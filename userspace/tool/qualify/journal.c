@@ -199,6 +199,11 @@ bool has_failed(const struct journal *journal, const char *name)
 	return outcome == OUTCOME_FAILED || outcome == OUTCOME_HUNG;
 }
 
+bool needs_retry_after_reset(const struct journal *journal)
+{
+	return journal_outcome(journal, find_step("first_after_reset")) == OUTCOME_FAILED;
+}
+
 uint32_t good_cores(const struct journal *journal)
 {
 	uint32_t cores = 0;

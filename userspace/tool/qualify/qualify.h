@@ -20,6 +20,7 @@ enum parameter {
 	CHAIN_INTEGER,
 	WIDE_A_PITCH,
 	ISOLATION,
+	RETRY_AFTER_RESET,
 	SNAPSHOT_ALL_BLOCKS,
 	MAX_MHZ,
 	PARAMETERS
@@ -142,6 +143,8 @@ const char *journal_detail(const struct journal *journal, const struct step *ste
 /* Whether it passed, and all that it needs did. */
 bool has_passed(const struct journal *journal, const char *name);
 bool has_failed(const struct journal *journal, const char *name);
+/* The step first_after_reset has failed, and did not hang the board. */
+bool needs_retry_after_reset(const struct journal *journal);
 uint32_t good_cores(const struct journal *journal);
 const char *outcome_name(enum outcome outcome);
 /* Atomic and durable; makes the directories above @path. */
