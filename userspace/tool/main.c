@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/json-output.h"
 #include "tool.h"
 
 static const struct command {
@@ -48,12 +49,12 @@ static enum status dispatch(int argc, char **argv)
 		return STATUS_OK;
 	}
 
-	/* Known before parsing, so that a complaint about an earlier argument is JSON too. */
-	for (int i = 1; i < argc && strcmp(argv[i], "--"); i++)
-		json_output |= !strcmp(argv[i], "--json");
 	for (const struct command *command = commands; command->name; command++)
 		if (!strcmp(argv[1], command->name))
 			return command->run(argc - 1, argv + 1);
+
+	for (int i = 1; i < argc && strcmp(argv[i], "--"); i++)
+		json_output |= !strcmp(argv[i], "--json");
 	return complain(STATUS_USAGE, "there is no command '%s'; see rkaccel --help", argv[1]);
 }
 

@@ -5,9 +5,11 @@ TOOL := ../../../userspace/tool
 FLAGS := -std=gnu11 -Wall -Wextra -Werror -D_GNU_SOURCE -g \
 	 -fsanitize=address,undefined -fno-sanitize-recover=all
 FAULTY := write fsync renameat unlinkat mkdirat
+COMMON := json-output number options path pool root status string-list text tree
 
 vpath %.c $(TOOL) $(TOOL)/overlay
-objects := $(patsubst %.c,$(O)/%.o,faulty-main.c text.c $(notdir $(wildcard $(TOOL)/overlay/*.c)))
+objects := $(patsubst %.c,$(O)/%.o,faulty-main.c $(notdir $(wildcard $(TOOL)/overlay/*.c))) \
+	   $(COMMON:%=$(O)/common/%.o)
 
 $(O)/overlay: $(objects)
 	@$(CC) $(FLAGS) $^ $(FAULTY:%=-Wl,--wrap=%) $(shell pkg-config --libs json-c) -lfdt -o $@

@@ -4,6 +4,7 @@
  * DIE_AT, and call number FAIL_AT finds the disk full. With CALLS set, each call is printed.
  */
 #include <errno.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>

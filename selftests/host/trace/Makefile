@@ -7,9 +7,10 @@ FLAGS := -std=gnu11 -Wall -Wextra -Werror -D_GNU_SOURCE -g -O1 -I../../../driver
 LINK = clang $(FLAGS) -resource-dir $(wildcard $(RUNTIME)/usr/lib/llvm-*/lib/clang/*) $^ \
        $(shell pkg-config --libs json-c) -o $@
 
-vpath %.c $(TOOL)/trace $(TOOL) $(TOOL)/doctor $(TOOL)/decode
+vpath %.c $(TOOL)/trace $(TOOL) $(TOOL)/decode
 sources := $(filter-out command.c,$(notdir $(wildcard $(TOOL)/trace/*.c))) \
-	   text.c system.c registers.c register-map.c
+	   registers.c register-map.c \
+	   $(patsubst %,common/%.c,json-output number options pool status string-list text)
 objects := $(sources:%.c=$(O)/%.o)
 
 all: $(O)/trace $(O)/fuzz
@@ -24,6 +25,6 @@ $(O)/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	@clang $(FLAGS) $(shell pkg-config --cflags json-c) -MMD -MP -c $< -o $@
 
--include $(wildcard $(O)/*.d)
+-include $(wildcard $(O)/*.d $(O)/common/*.d)
 
 .PHONY: all

@@ -8,7 +8,6 @@
 
 #include "../../../userspace/tool/trace/report.h"
 #include "../../../userspace/tool/trace/scanner.h"
-#include "../../../userspace/tool/trace/trace.h"
 
 /* About where the scanner stops, to wait for more. */
 #define FIRST_SEAM	(SCANNER_READ_SIZE - (size_t)14 * 1024)
@@ -18,10 +17,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static struct precedents precedents;
 static struct run runs[2];
-
-void trace_usage(void)
-{
-}
 
 static void pad(struct scanner *scanner, size_t size)
 {

@@ -4,13 +4,8 @@
 
 #include "../../../userspace/tool/trace/trace.h"
 
-void trace_usage(void)
-{
-}
-
 int main(int argc, char **argv)
 {
-	json_output = !strcmp(argv[argc - 1], "--json");
 	if (argc > 1 && !strcmp(argv[1], "diff"))
 		return diff_command(argc - 1, argv + 1);
 	return analyse_command(argc, argv);

@@ -2,7 +2,6 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#include "../figures.h"
 #include "rows.h"
 
 static const struct {
@@ -63,7 +62,7 @@ struct json_object *bench_run(const struct bench_options *options)
 	put_count(bench.report, "repeats", bench.options.repeats);
 	if (!err)
 		err = open_device(&bench);
-	json_object_object_add(bench.report, "sections", bench.sections);
+	put_value(bench.report, "sections", bench.sections);
 
 	for (size_t i = 0; i < COUNT(rows) && !err; i++)
 		if (!options->rows || options->rows & rows[i].bit)

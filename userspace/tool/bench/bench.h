@@ -3,9 +3,9 @@
 #ifndef BENCH_H
 #define BENCH_H
 
-#include <stdio.h>
+#include <stdint.h>
 
-#include "../tool.h"
+#include "../common/json-output.h"
 
 #define BENCH_REPORT_VERSION	1
 #define BENCH_DEFAULT_REPEATS	5
@@ -31,6 +31,6 @@ struct json_object *bench_run(const struct bench_options *options);
 /* The row of that name, or 0. */
 uint32_t bench_find_row(const char *name);
 
-void bench_print(FILE *stream, struct json_object *report);
+void bench_print(struct json_object *report);
 
 #endif

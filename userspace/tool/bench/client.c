@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../figures.h"
+#include "../common/clock.h"
+#include "../common/packing.h"
 #include "client.h"
 #include "node.h"
 
@@ -110,60 +111,6 @@ int bo_sync(struct client *client, const struct bo *bo, uint32_t direction, size
 							bo_to_npu(client, bo);
 }
 
-int problem_create(struct bench *bench, struct reference *problem, enum rkaccel_type input,
-		   uint32_t m, uint32_t k, uint32_t n, uint64_t seed)
-{
-	enum rkaccel_type output = input == RKACCEL_I8 ? RKACCEL_I32 : RKACCEL_F32;
-
-	if (reference_init_matmul(problem, input, output, m, k, n, seed))
-		return bench_fail(bench, "out of memory");
-	return 0;
-}
-
-int problem_check(struct bench *bench, const struct reference *problem, const void *c)
-{
-	struct reference_verdict verdict;
-	int err = reference_check(problem, c, 0, REFERENCE_QUICK, &verdict);
-
-	if (err == -EDOM)
-		return bench_fail(bench, "the NPU's result is wrong: %s", verdict.detail);
-	return err ? bench_fail(bench, "out of memory") : 0;
-}
-
-struct rocket_product problem_shape(const struct reference *problem, uint32_t m, uint32_t n)
-{
-	const struct rkaccel_conv_desc *desc = &problem->desc;
-
-	return (struct rocket_product){
-		.type = desc->input_type == RKACCEL_I8 ? ROCKET_PRODUCT_I8_I32 :
-							 ROCKET_PRODUCT_F16_F32,
-		.m = m,
-		.k = desc->input_channels,
-		.n = n,
-		.a_pitch = desc->input_channels * (uint32_t)rkaccel_type_size(desc->input_type),
-		.c_pitch = n * (uint32_t)rkaccel_type_size(desc->output_type),
-		.column_tiles = true,
-	};
-}
-
-uint32_t problem_kernel_group(const struct reference *problem)
-{
-	return rocket_kernel_group(rocket_product_input(problem_shape(problem, 1, 1).type), false);
-}
-
-/* From [N][K] to the layout of struct drm_rocket_matmul_op. */
-static void pack(char *packed, const struct reference *problem)
-{
-	size_t block = ROCKET_BLOCK_CHANNELS * rkaccel_type_size(problem->desc.input_type);
-	size_t row = problem_shape(problem, 1, 1).a_pitch, group = problem_kernel_group(problem);
-	const char *weights = problem->desc.weights;
-
-	for (size_t first = 0; first < problem->desc.output_channels; first += group)
-		for (size_t at = 0; at < row; at += block)
-			for (size_t n = first; n < first + group; n++)
-				packed = mempcpy(packed, weights + n * row + at, block);
-}
-
 int client_load(struct client *client, const struct reference *problems, uint32_t count,
 		size_t a_offset, size_t a_size)
 {
@@ -174,7 +121,7 @@ int client_load(struct client *client, const struct reference *problems, uint32_
 		return -1;
 	for (uint32_t i = 0; i < count; i++) {
 		memcpy(client->a.data + a_offset + i * a_bytes, problems[i].input, a_bytes);
-		pack(client->b.data + i * b_bytes, &problems[i]);
+		pack_b_of(&problems[i], client->b.data + i * b_bytes);
 	}
 	return bo_to_npu(client, &client->a) ?: bo_to_npu(client, &client->b);
 }

@@ -61,13 +61,12 @@ int bo_clear(struct client *client, const struct bo *bo);
 int bo_sync(struct client *client, const struct bo *bo, uint32_t direction, size_t offset,
 	    size_t size);
 
+/* problem.c */
 int problem_create(struct bench *bench, struct reference *problem, enum rkaccel_type input,
 		   uint32_t m, uint32_t k, uint32_t n, uint64_t seed);
 int problem_check(struct bench *bench, const struct reference *problem, const void *c);
 /* The shape of so many of its rows and columns. */
 struct rocket_product problem_shape(const struct reference *problem, uint32_t m, uint32_t n);
-/* The unit in which B can be cut. */
-uint32_t problem_kernel_group(const struct reference *problem);
 
 /* Lays problems of one shape end to end: each A from @a_offset of @a_size bytes, and each B. */
 int client_load(struct client *client, const struct reference *problems, uint32_t count,

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "../figures.h"
+#include "../common/clock.h"
+#include "../common/npu.h"
+#include "../common/system.h"
 #include "meter.h"
 
 #define TIME_SUFFIX	"_ns"
@@ -23,12 +24,8 @@ struct result {
 
 int bench_fail(struct bench *bench, const char *format, ...)
 {
-	struct phrase reason;
-	va_list arguments;
+	struct phrase reason = FORMATTED(format);
 
-	va_start(arguments, format);
-	vsnprintf(reason.text, sizeof(reason.text), format, arguments);
-	va_end(arguments);
 	if (!json_object_object_get_ex(bench->report, "error", NULL))
 		put_text(bench->report, "error", reason.text);
 	return -1;
@@ -56,26 +53,22 @@ static uint64_t npu_interrupts(void)
 
 static struct totals read_totals(const struct bench *bench)
 {
-	struct phrase switches = matching_line("^ctxt ", false, "/proc/stat");
+	struct phrase switches = matching_line("^ctxt ", "/proc/stat");
 	struct totals totals = {
 		.context_switches = strtoull(switches.text + strcspn(switches.text, " "), NULL, 10),
 		.interrupts = npu_interrupts(),
 	};
-	struct rkaccel_core_stats stats;
 
-	for (unsigned int core = 0; core < RKACCEL_MAX_CORES; core++)
-		if (bench->info.core_mask >> core & 1 &&
-		    !rkaccel_get_core_stats(bench->device, core, &stats))
-			totals.busy_ns += stats.busy_ns;
+	for_each_core(core, bench->info.core_mask)
+		totals.busy_ns += core_stats(bench->device, core).busy_ns;
 	return totals;
 }
 
 static void record(void *context, const char *name, uint64_t value)
 {
 	const struct result *result = context;
-	const char *suffix = strrchr(name, '_');
 
-	put_figure(suffix && !strcmp(suffix, TIME_SUFFIX) ? result->times : result->counts, name,
+	put_figure(has_suffix(name, TIME_SUFFIX) ? result->times : result->counts, name,
 		   (double)value / result->rounds);
 }
 
@@ -137,11 +130,11 @@ int bench_measure(struct bench *bench, const struct section *section)
 		put_count(entry, "rounds", section->rounds);
 		if (info.clock_hz)
 			put_count(entry, "clock_hz", info.clock_hz);
-		json_object_object_add(entry, "counts", result.counts);
-		json_object_object_add(entry, "times", result.times);
+		put_value(entry, "counts", result.counts);
+		put_value(entry, "times", result.times);
 		if (!err && elapsed < fastest) {
 			fastest = elapsed;
-			json_object_object_add(bench->sections, section->name, entry);
+			put_value(bench->sections, section->name, entry);
 		} else {
 			json_object_put(entry);
 		}

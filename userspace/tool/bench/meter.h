@@ -5,7 +5,7 @@
 
 #include <rkaccel.h>
 
-#include "../doctor/system.h"
+#include "../common/base.h"
 #include "bench.h"
 #include "hook.h"
 

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "../common/packing.h"
+#include "../common/text.h"
 #include "client.h"
 #include "rows.h"
 
@@ -67,7 +69,7 @@ static void add_product(struct work *work, uint32_t file, uint32_t index, uint32
 static void share_out(struct work *work, uint32_t file)
 {
 	const struct workload *load = work->load;
-	uint32_t group = problem_kernel_group(work->problems);
+	uint32_t group = kernel_group_of(work->problems);
 	uint32_t units = load->by_rows ? load->problems * load->m : load->n / group;
 	uint32_t first = rocket_share_start(units, work->setup->files, file);
 	uint32_t end = rocket_share_start(units, work->setup->files, file + 1);

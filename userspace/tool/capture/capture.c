@@ -1,43 +1,42 @@
 // SPDX-License-Identifier: MIT
 /* rkaccel trace capture */
 #include <errno.h>
-#include <getopt.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <string.h>
 
+#include "../common/json-output.h"
+#include "../common/options.h"
+#include "../common/text.h"
 #include "../trace/trace.h"
 #include "recorder.h"
 
 #define DEFAULT_DIRECTORY	"rkaccel.capture"
 
-static const char usage[] =
+static const char help[] =
 	"Usage: rkaccel trace capture [--output DIRECTORY] [--json] -- COMMAND [ARGUMENT...]\n\n"
 	"Runs COMMAND, and saves its NPU jobs with their buffers for rkaccel trace replay.\n"
 	"A capture holds the program's weights and inputs.\n\n"
 	"  -o, --output DIRECTORY  must not exist yet (default: " DEFAULT_DIRECTORY ")\n"
 	"      --json              print one JSON object; COMMAND prints to standard error\n\n"
-	"Exit status: 1 a missing or incomplete capture, 2 bad arguments, else COMMAND's.\n";
+	"Exit status: 1 a missing or incomplete capture, 2 bad arguments, else COMMAND's.";
 
 static void report(const struct recorder *recorder, const char *path, int command_status)
 {
-	char shown[PATH_MAX * ESCAPE_SIZE];
 	struct json_object *object;
 
-	escape_text(shown, path);
 	if (!json_output) {
 		fprintf(stderr, "rkaccel: %s has %u jobs (%u failed) of %u clients, and %" PRIu64
-			" bytes of data\n", shown, recorder->jobs, recorder->failed_jobs,
-			recorder->clients, recorder->store.data_bytes);
+			" bytes of data\n", printable(path).text, recorder->jobs,
+			recorder->failed_jobs, recorder->clients, recorder->store.data_bytes);
 		if (recorder->refused_jobs)
 			fprintf(stderr, "rkaccel: it leaves out %u jobs that the driver refused\n",
 				recorder->refused_jobs);
 		return;
 	}
 	object = json_object_new_object();
-	json_object_object_add(object, "passed", json_object_new_boolean(!command_status));
-	json_object_object_add(object, "directory", json_object_new_string(shown));
-	json_object_object_add(object, "command_status", json_object_new_int(command_status));
+	put_flag(object, "passed", !command_status);
+	put_text(object, "directory", path);
+	put_count(object, "command_status", command_status);
 	put_count(object, "clients", recorder->clients);
 	put_count(object, "jobs", recorder->jobs);
 	put_count(object, "failed_jobs", recorder->failed_jobs);
@@ -87,34 +86,13 @@ static enum status capture(const char *path, char **command)
 
 enum status capture_command(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "output", required_argument, NULL, 'o' },
-		{ "json", no_argument, NULL, 'j' },
-		{ "help", no_argument, NULL, 'h' },
-		{ 0 },
-	};
 	const char *path = DEFAULT_DIRECTORY;
-	bool json = false;
-	int option;
+	const struct command_option options[] = { { "output", 'o', .text = &path }, { 0 } };
+	struct command_line line = { "trace capture", help, options, .wraps_command = true };
 
-	opterr = 0;
-	while ((option = getopt_long(argc, argv, "+o:h", options, NULL)) != -1) {
-		if (option == 'o') {
-			path = optarg;
-		} else if (option == 'j') {
-			json = true;
-		} else if (option == 'h') {
-			fputs(usage, stdout);
-			return STATUS_OK;
-		} else {
-			return complain(STATUS_USAGE,
-					"bad option '%s'; see rkaccel trace capture --help",
-					argv[optind - 1]);
-		}
-	}
-	/* A --json among the command's arguments is the command's. */
-	json_output = json;
-	if (optind == argc)
+	if (!read_command_line(&line, argc, argv))
+		return line.status;
+	if (!line.operand_count)
 		return complain(STATUS_USAGE, "name a command: rkaccel trace capture -- COMMAND");
-	return capture(path, argv + optind);
+	return capture(path, line.operands);
 }

@@ -1,35 +1,28 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/audit.h>
 #include <linux/filter.h>
-#include <linux/kcmp.h>
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <pthread.h>
 #include <rocket_accel.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stddef.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../tool.h"
+#include "../common/process.h"
+#include "../common/status.h"
 #include "intercept.h"
 
-/* PIDFD_THREAD, which the headers of older systems lack. Every kernel with the driver has it. */
-#define PIDFD_OF_THREAD		O_EXCL
 #define ARM32_IOCTL		54
 /* The type and number of a request, without its size and direction. */
 #define REQUEST_MASK		0xffff
-/* As in the shell. */
-#define SIGNAL_STATUS		128
 
 #define LOAD(field)	BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
 #define SKIP(value, if_equal, otherwise) \
@@ -60,7 +53,7 @@ static struct sock_filter filter[] = {
 
 struct launch {
 	char **command;
-	sigset_t mask;
+	struct held_signals signals;
 	int listener;
 	pid_t child;
 	int error;
@@ -68,7 +61,7 @@ struct launch {
 
 static int install_filter(void)
 {
-	struct sock_fprog program = { sizeof(filter) / sizeof(*filter), filter };
+	struct sock_fprog program = { COUNT(filter), filter };
 
 	/* A signal must not restart an ioctl whose job we have already run. */
 	return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
@@ -81,8 +74,6 @@ static int install_filter(void)
 static void *launch_filtered(void *argument)
 {
 	struct launch *launch = argument;
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
 
 	launch->listener = install_filter();
 	if (launch->listener < 0 && errno == EACCES && !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
@@ -92,16 +83,7 @@ static void *launch_filtered(void *argument)
 		return NULL;
 	}
 
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, &launch->mask);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-	posix_spawn_file_actions_init(&actions);
-	if (json_output)
-		posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-	launch->error = posix_spawnp(&launch->child, launch->command[0], &actions, &attributes,
-				     launch->command, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	posix_spawnattr_destroy(&attributes);
+	launch->error = spawn_command(&launch->child, launch->command, &launch->signals);
 	return NULL;
 }
 
@@ -133,12 +115,11 @@ static bool take_signal(struct interception *run, int signals, pid_t *child)
 	int status;
 	pid_t ended;
 
-	if (read(signals, &signal, sizeof(signal)) != sizeof(signal) || signal.ssi_signo == SIGXFSZ)
+	if (read(signals, &signal, sizeof(signal)) != sizeof(signal))
 		return true;
-	if (signal.ssi_signo != SIGCHLD) {
-		/* What the terminal sends has reached the command already. */
-		if (*child && signal.ssi_code != SI_KERNEL)
-			kill(*child, (int)signal.ssi_signo);
+	if (asks_to_end((int)signal.ssi_signo)) {
+		if (*child)
+			pass_signal_on(*child, (int)signal.ssi_signo, signal.ssi_code);
 		run->abandoned = !*child;
 		return !run->abandoned;
 	}
@@ -146,8 +127,7 @@ static bool take_signal(struct interception *run, int signals, pid_t *child)
 	while ((ended = waitpid(-1, &status, WNOHANG)) > 0) {
 		if (ended != *child)
 			continue;
-		run->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) :
-						       SIGNAL_STATUS + WTERMSIG(status);
+		run->exit_status = shell_status(status);
 		*child = 0;
 	}
 	return !ended;
@@ -155,20 +135,14 @@ static bool take_signal(struct interception *run, int signals, pid_t *child)
 
 bool intercept(struct interception *run)
 {
-	static const int handled[] = { SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGXFSZ };
 	struct launch launch = { .command = run->command, .listener = -1 };
 	struct pollfd events[] = { { .events = POLLIN }, { .events = POLLIN } };
 	struct pollfd *calls = &events[0], *signals = &events[1];
 	pthread_t thread;
-	sigset_t mask;
 	int err;
 
-	sigemptyset(&mask);
-	for (size_t i = 0; i < sizeof(handled) / sizeof(*handled); i++)
-		sigaddset(&mask, handled[i]);
-	signal(SIGCHLD, SIG_DFL);
-	sigprocmask(SIG_BLOCK, &mask, &launch.mask);
-	signals->fd = signalfd(-1, &mask, SFD_CLOEXEC);
+	hold_signals(&launch.signals);
+	signals->fd = signalfd(-1, &launch.signals.held, SFD_CLOEXEC);
 	/* Orphans stay our descendants, which Yama asks of those whose memory we read. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
 
@@ -184,7 +158,7 @@ bool intercept(struct interception *run)
 
 	calls->fd = launch.listener;
 	for (;;) {
-		if (poll(events, sizeof(events) / sizeof(*events), -1) < 0)
+		if (poll(events, COUNT(events), -1) < 0)
 			continue;
 		if (signals->revents && !take_signal(run, signals->fd, &launch.child))
 			return true;
@@ -193,47 +167,4 @@ bool intercept(struct interception *run)
 		else if (calls->revents & POLLHUP)
 			calls->fd = -1;
 	}
-}
-
-int call_get_fd(const struct call *call, int fd)
-{
-	int thread = (int)syscall(SYS_pidfd_open, call->thread, PIDFD_OF_THREAD), own;
-
-	if (thread < 0)
-		return -errno;
-	own = (int)syscall(SYS_pidfd_getfd, thread, fd, 0);
-	if (own < 0)
-		own = -errno;
-	close(thread);
-	return own;
-}
-
-static bool transfer(const struct call *call, __typeof__(process_vm_readv) *move, uint64_t address,
-		     void *bytes, size_t size)
-{
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr): an address in another process */
-	struct iovec own = { bytes, size }, theirs = { (void *)(uintptr_t)address, size };
-
-	return !size || move(call->thread, &own, 1, &theirs, 1, 0) == (ssize_t)size;
-}
-
-bool call_read(const struct call *call, uint64_t address, void *bytes, size_t size)
-{
-	return transfer(call, process_vm_readv, address, bytes, size);
-}
-
-bool call_write(const struct call *call, uint64_t address, void *bytes, size_t size)
-{
-	/* The thread's number may be somebody else's once it has gone. */
-	return call_is_waiting(call) && transfer(call, process_vm_writev, address, bytes, size);
-}
-
-bool call_is_waiting(const struct call *call)
-{
-	return !ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->id);
-}
-
-bool is_same_file(int own_fd, pid_t process, int fd)
-{
-	return !syscall(SYS_kcmp, getpid(), process, KCMP_FILE, own_fd, fd);
 }

@@ -39,7 +39,7 @@ struct interception {
 /* Returns when the command and its descendants have ended, or complains and returns false. */
 bool intercept(struct interception *run);
 
-/* Returns our own descriptor for the caller's @fd, or a negative errno. */
+/* call.c. Returns our own descriptor for the caller's @fd, or a negative errno. */
 int call_get_fd(const struct call *call, int fd);
 bool call_read(const struct call *call, uint64_t address, void *bytes, size_t size);
 bool call_write(const struct call *call, uint64_t address, void *bytes, size_t size);

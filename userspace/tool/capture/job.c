@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../common/clock.h"
 #include "format.h"
 #include "job.h"
 
@@ -13,40 +14,6 @@
 	((struct drm_rocket_array){ (uintptr_t)(list).at, (list).count, sizeof(*(list).at) })
 
 const char *const job_kind_names[JOB_KINDS] = { "submit", "exec", "matmul" };
-
-struct device device_of(int fd)
-{
-	struct drm_rocket_info info = { 0 };
-	struct drm_rocket_dev_query query = {
-		.type = DRM_ROCKET_QUERY_INFO,
-		.size = sizeof(info),
-		.pointer = (uintptr_t)&info,
-	};
-	bool extended = !rka_node_ioctl(fd, DRM_IOCTL_ROCKET_DEV_QUERY, &query);
-
-	return (struct device){ fd, extended, info.core_mask };
-}
-
-int device_create_buffer(const struct device *device, uint64_t size,
-			 struct drm_rocket_create_bo *created)
-{
-	*created = (struct drm_rocket_create_bo){ .size = (uint32_t)size };
-	if (size > UINT32_MAX)
-		return -ENOSPC;
-	return rka_node_ioctl(device->fd, DRM_IOCTL_ROCKET_CREATE_BO, created);
-}
-
-void device_close_buffer(const struct device *device, uint32_t handle)
-{
-	rka_node_ioctl(device->fd, DRM_IOCTL_GEM_CLOSE,
-		       &(struct drm_gem_close){ .handle = handle });
-}
-
-int device_flush(const struct device *device, uint32_t handle)
-{
-	return rka_node_ioctl(device->fd, DRM_IOCTL_ROCKET_FINI_BO,
-			      &(struct drm_rocket_fini_bo){ .handle = handle });
-}
 
 bool has_number(const number_list *list, uint32_t number)
 {

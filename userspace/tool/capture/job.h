@@ -6,8 +6,8 @@
 #include <rocket_accel.h>
 #include <stdbool.h>
 
-#include "../figures.h"
-#include "list.h"
+#include "../common/list.h"
+#include "device.h"
 
 /* Linux 6.18 returns the time left as an int, so the deadline cannot be far away. */
 #define JOB_WAIT_MS		60000LL
@@ -39,20 +39,6 @@ struct job {
 	LIST(struct drm_rocket_sync) syncs;
 	number_list reads, writes;
 };
-
-struct device {
-	int fd;
-	/* The driver has the extensions. */
-	bool extended;
-	uint32_t core_mask;
-};
-
-struct device device_of(int fd);
-int device_create_buffer(const struct device *device, uint64_t size,
-			 struct drm_rocket_create_bo *created);
-void device_close_buffer(const struct device *device, uint32_t handle);
-/* Hands what the CPU has written to the NPU. */
-int device_flush(const struct device *device, uint32_t handle);
 
 bool has_number(const number_list *list, uint32_t number);
 void add_number_once(number_list *list, uint32_t number);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Reads sequence.txt, and checks that each line makes sense after those before it. */
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -9,7 +8,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "../tool.h"
+#include "../common/number.h"
+#include "../common/status.h"
 #include "parser.h"
 
 #define BLANKS		" \t"
@@ -197,15 +197,6 @@ static bool starts_with_word(const char *form, const char *word)
 	return !strncmp(form, word, length) && !word[length];
 }
 
-static bool read_number(const char *text, uint64_t most, uint64_t *number)
-{
-	char *end;
-
-	errno = 0;
-	*number = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
-	return isdigit((unsigned char)*text) && !*end && !errno && *number <= most;
-}
-
 /* Matches what follows the first word of @form against what strtok_r() has left in @rest. */
 static bool match(struct parser *parser, const char *form, char **rest)
 {
@@ -220,7 +211,7 @@ static bool match(struct parser *parser, const char *form, char **rest)
 		if (*form == 'W')
 			parser->word = word;
 		else if (*form == 'N' || *form == 'P' ?
-			 !read_number(word, *form == 'N' ? UINT32_MAX : UINT64_MAX, number++) :
+			 !read_unsigned(word, *form == 'N' ? UINT32_MAX : UINT64_MAX, number++) :
 			 !starts_with_word(form, word))
 			return false;
 	}

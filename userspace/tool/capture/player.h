@@ -3,6 +3,7 @@
 #ifndef CAPTURE_PLAYER_H
 #define CAPTURE_PLAYER_H
 
+#include "../common/json-output.h"
 #include "sequence.h"
 
 struct outcome {
@@ -19,5 +20,10 @@ struct outcome {
 
 /* @pinned: the window's queue has one core, so a SUBMIT must go through it as an EXEC. */
 struct outcome play_job(const struct sequence *sequence, const struct step *step, bool pinned);
+
+/* outcome.c. @previous is the job that ran before, or 0. */
+void print_outcome(const struct outcome *outcome, const struct recorded_job *job,
+		   uint32_t previous);
+void put_outcome(struct json_object *object, const struct outcome *outcome);
 
 #endif

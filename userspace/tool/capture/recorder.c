@@ -7,6 +7,7 @@
 #include <sys/param.h>
 #include <xf86drm.h>
 
+#include "../common/clock.h"
 #include "batch.h"
 #include "format.h"
 #include "recorder.h"

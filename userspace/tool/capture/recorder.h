@@ -39,8 +39,7 @@ struct recorder {
 
 /* recorder.c */
 call_handler record_call;
-__attribute__((format(printf, 2, 3)))
-void stop_recording(struct recorder *recorder, const char *format, ...);
+FORMAT(2) void stop_recording(struct recorder *recorder, const char *format, ...);
 /* Returns whether the recording goes on. */
 bool commit_recording(struct recorder *recorder);
 

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* rkaccel trace replay */
-#include <ctype.h>
 #include <errno.h>
-#include <getopt.h>
 #include <inttypes.h>
 #include <node.h>
 #include <rkaccel.h>
@@ -10,12 +8,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../common/number.h"
+#include "../common/options.h"
 #include "../trace/trace.h"
 #include "format.h"
 #include "player.h"
 #include "window.h"
 
-static const char usage[] =
+static const char help[] =
 	"Usage: rkaccel trace replay DIRECTORY [OPTION...]\n\n"
 	"Runs the jobs of a capture, and compares their outputs with the recorded ones.\n\n"
 	"  --core N|any   the core for every job (default: the first in service)\n"
@@ -23,18 +23,10 @@ static const char usage[] =
 	"  --device PATH  the NPU's node (default: the first in /dev/accel)\n"
 	"  --check        only read the capture and list its jobs; needs no NPU\n"
 	"  --json         print one JSON object\n\n"
-	"Exit status: 0 all jobs pass, 1 one fails or differs, 2 bad arguments or a bad capture.\n";
-
-static const char *const reasons[] = {
-	[DRM_ROCKET_REASON_STALL] = "it hung",
-	[DRM_ROCKET_REASON_TOO_LONG] = "it ran too long",
-	[DRM_ROCKET_REASON_MMU_FAULT] = "an MMU fault",
-	[DRM_ROCKET_REASON_DMA_ERROR] = "a bus error",
-	[DRM_ROCKET_REASON_CORE_LOST] = "its core was lost",
-};
+	"Exit status: 0 all jobs pass, 1 one fails or differs, 2 bad arguments or a bad capture.";
 
 struct range {
-	unsigned long first, last;
+	uint64_t first, last;
 };
 
 struct replay {
@@ -48,17 +40,16 @@ struct replay {
 	struct json_object *jobs;
 };
 
-static bool parse_ranges(struct replay *replay, char *text)
+static bool parse_ranges(struct replay *replay, const char *text)
 {
 	do {
 		struct range range;
 
-		if (!isdigit((unsigned char)*text))
-			return false;
-		range.first = strtoul(text, &text, 10);
-		range.last = *text == '-' && isdigit((unsigned char)text[1]) ?
-			     strtoul(text + 1, &text, 10) : range.first;
-		if (range.last < range.first)
+		text = scan_unsigned(text, UINT64_MAX, &range.first);
+		range.last = range.first;
+		if (text && *text == '-')
+			text = scan_unsigned(text + 1, UINT64_MAX, &range.last);
+		if (!text || range.last < range.first)
 			return false;
 		APPEND(replay->chosen, range);
 	} while (*text++ == ',');
@@ -87,7 +78,8 @@ static enum status count_chosen(struct replay *replay)
 		FOR_EACH(step, replay->sequence.steps)
 			found |= in_range(range, step);
 		if (!found)
-			return complain(STATUS_USAGE, "the capture has no job %lu", range->first);
+			return complain(STATUS_USAGE, "the capture has no job %" PRIu64,
+					range->first);
 	}
 	FOR_EACH(step, replay->sequence.steps)
 		replay->to_run += is_chosen(replay, step);
@@ -126,63 +118,6 @@ static enum status choose_core(struct replay *replay)
 	return STATUS_OK;
 }
 
-static const char *reason_of(const struct outcome *outcome)
-{
-	uint32_t reason = outcome->status.reason;
-
-	return reason < sizeof(reasons) / sizeof(*reasons) ? reasons[reason] : NULL;
-}
-
-static void print_outcome(const struct replay *replay, const struct recorded_job *job,
-			  const struct outcome *outcome)
-{
-	if (outcome->refusal)
-		printf("refused by the driver: %s", strerror(-outcome->refusal));
-	else if (outcome->result == JOB_OVERDUE)
-		printf("overdue: it took as long as mainline's timeout, so it has probably hung");
-	else if (outcome->result)
-		printf("failed with %s", job_result_name(outcome->result));
-	else if (outcome->differing_bytes)
-		printf("differs in %" PRIu64 " bytes, first at offset %" PRIu64 " of buffer %u",
-		       outcome->differing_bytes, outcome->offset, outcome->buffer);
-	else
-		printf(outcome->compared ? "matches" : "ends well, with no output to compare");
-
-	if (reason_of(outcome))
-		printf(": %s in task %u on core %u", reason_of(outcome), outcome->status.task,
-		       outcome->status.core);
-	if (outcome->status.reason == DRM_ROCKET_REASON_MMU_FAULT)
-		printf(" at 0x%08llx", outcome->status.fault_address);
-	if (outcome->result && replay->previous)
-		printf(", after job %u", replay->previous);
-	if (!job->result || strcmp(job->result, RESULT_OK) != 0)
-		printf(" (recorded: %s)", job->result ?: "it never ended");
-	puts(outcome->edited ? " (edited)" : "");
-}
-
-static void add_text(struct json_object *object, const char *key, const char *text)
-{
-	json_object_object_add(object, key, text ? json_object_new_string(text) : NULL);
-}
-
-static void add_outcome(struct json_object *object, const struct outcome *outcome)
-{
-	add_text(object, "result", job_result_name(outcome->refusal ?: outcome->result));
-	json_object_object_add(object, "refused", json_object_new_boolean(outcome->refusal != 0));
-	json_object_object_add(object, "edited", json_object_new_boolean(outcome->edited));
-	json_object_object_add(object, "compared", json_object_new_boolean(outcome->compared));
-	put_count(object, "differing_bytes", outcome->differing_bytes);
-	if (outcome->differing_bytes) {
-		put_count(object, "buffer", outcome->buffer);
-		put_count(object, "offset", outcome->offset);
-	}
-	if (reason_of(outcome)) {
-		put_count(object, "core", outcome->status.core);
-		put_count(object, "task", outcome->status.task);
-		put_count(object, "fault_address", outcome->status.fault_address);
-	}
-}
-
 /* Names the job before it runs, in case the board does not survive it. */
 static struct json_object *announce(struct replay *replay, const struct recorded_job *recorded)
 {
@@ -198,10 +133,10 @@ static struct json_object *announce(struct replay *replay, const struct recorded
 	}
 	object = json_object_new_object();
 	put_count(object, "job", recorded->number);
-	add_text(object, "kind", job_kind_names[job->kind]);
+	put_text(object, "kind", job_kind_names[job->kind]);
 	put_count(object, "tasks", job->tasks.count);
 	put_count(object, "products", job->products.count);
-	add_text(object, "recorded", recorded->result);
+	put_text(object, "recorded", recorded->result);
 	json_object_array_add(replay->jobs, object);
 	return object;
 }
@@ -215,9 +150,9 @@ static void take_job(struct replay *replay, const struct step *step)
 		struct outcome outcome = play_job(&replay->sequence, step, replay->core_mask);
 
 		if (object)
-			add_outcome(object, &outcome);
+			put_outcome(object, &outcome);
 		else
-			print_outcome(replay, step->job, &outcome);
+			print_outcome(&outcome, step->job, replay->previous);
 		replay->ran++;
 		replay->failed += outcome.refusal || outcome.result;
 		replay->differing += outcome.differing_bytes != 0;
@@ -283,13 +218,12 @@ static enum status summarise(const struct replay *replay)
 
 	if (json_output) {
 		object = json_object_new_object();
-		json_object_object_add(object, "passed", json_object_new_boolean(passed));
-		json_object_object_add(object, "stopped",
-				       json_object_new_boolean(replay->sequence.stopped));
+		put_flag(object, "passed", passed);
+		put_flag(object, "stopped", replay->sequence.stopped);
 		put_count(object, "ran", replay->ran);
 		put_count(object, "failed", replay->failed);
 		put_count(object, "differing", replay->differing);
-		json_object_object_add(object, "jobs", replay->jobs);
+		put_value(object, "jobs", replay->jobs);
 		print_json(object);
 	} else {
 		if (replay->sequence.stopped)
@@ -326,50 +260,25 @@ static bool is_core(const char *text)
 
 enum status replay_command(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "core", required_argument, NULL, 'c' },
-		{ "jobs", required_argument, NULL, 'l' },
-		{ "device", required_argument, NULL, 'd' },
-		{ "check", no_argument, NULL, 'n' },
-		{ "json", no_argument, NULL, 'j' },
-		{ "help", no_argument, NULL, 'h' },
+	static struct replay replay;
+	struct strings job_lists = { 0 };
+	const struct command_option options[] = {
+		{ "core", .text = &replay.core },
+		{ "jobs", .texts = &job_lists },
+		{ "device", .text = &replay.device },
+		{ "check", .flag = &replay.check_only },
 		{ 0 },
 	};
-	static struct replay replay;
-	int option;
+	struct command_line line = { "trace replay", help, .options = options };
 
-	opterr = 0;
-	while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1) {
-		switch (option) {
-		case 'c':
-			if (!is_core(optarg))
-				return complain(STATUS_USAGE, "--core is 0, 1, 2 or any, not '%s'",
-						optarg);
-			replay.core = optarg;
-			break;
-		case 'l':
-			if (!parse_ranges(&replay, optarg))
-				return complain(STATUS_USAGE, "--jobs is like 1,7-9, not '%s'",
-						optarg);
-			break;
-		case 'd':
-			replay.device = optarg;
-			break;
-		case 'n':
-			replay.check_only = true;
-			break;
-		case 'j':
-			break;
-		case 'h':
-			fputs(usage, stdout);
-			return STATUS_OK;
-		default:
-			return complain(STATUS_USAGE,
-					"bad option '%s'; see rkaccel trace replay --help",
-					argv[optind - 1]);
-		}
-	}
-	if (optind != argc - 1)
+	if (!read_command_line(&line, argc, argv))
+		return line.status;
+	if (replay.core && !is_core(replay.core))
+		return complain(STATUS_USAGE, "--core is 0, 1, 2 or any, not '%s'", replay.core);
+	for_each_string(text, &job_lists)
+		if (!parse_ranges(&replay, text))
+			return complain(STATUS_USAGE, "--jobs is like 1,7-9, not '%s'", text);
+	if (line.operand_count != 1)
 		return complain(STATUS_USAGE, "name one capture: rkaccel trace replay DIRECTORY");
-	return replay_directory(&replay, argv[optind]);
+	return replay_directory(&replay, *line.operands);
 }

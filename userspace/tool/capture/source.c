@@ -2,15 +2,14 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdarg.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "../tool.h"
+#include "../common/status.h"
+#include "../common/text.h"
 #include "source.h"
 
-#define BYTE_ORDER_MARK	"\xef\xbb\xbf"
 #define QUOTE(value)	#value
 #define TEXT_OF(macro)	QUOTE(macro)
 
@@ -53,15 +52,11 @@ const char *source_open(struct source *source, int directory)
 
 bool source_error(struct source *source, const char *format, ...)
 {
-	char message[MAX_LINE_BYTES];
-	va_list arguments;
+	struct phrase message = FORMATTED(format);
 
-	va_start(arguments, format);
-	vsnprintf(message, sizeof(message), format, arguments);
-	va_end(arguments);
 	if (!source->failed)
 		complain(STATUS_USAGE, "%s/%s:%u: %s", source->directory, source->name,
-			 source->line_number ?: 1, message);
+			 source->line_number ?: 1, message.text);
 	source->failed = true;
 	return false;
 }
@@ -97,7 +92,7 @@ char *source_next(struct source *source)
 	while (!source->failed && read_line(source)) {
 		char *start = source->line, *end = strchrnul(start, '#');
 
-		if (!strncmp(start, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+		if (has_prefix(start, BYTE_ORDER_MARK))
 			start += strlen(BYTE_ORDER_MARK);
 		while (end > start && isspace((unsigned char)end[-1]))
 			end--;

@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "../common/base.h"
 #include "format.h"
 
 struct source {
@@ -26,7 +27,6 @@ const char *source_open(struct source *source, int directory);
 /* The next line that says something, without comment and outer blanks. NULL at an end or error. */
 char *source_next(struct source *source);
 /* Complains with the file and line, and returns false. */
-__attribute__((format(printf, 2, 3)))
-bool source_error(struct source *source, const char *format, ...);
+FORMAT(2) bool source_error(struct source *source, const char *format, ...);
 
 #endif

@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "../common/list.h"
 #include "../decode/word.h"
 #include "format.h"
-#include "list.h"
 #include "store.h"
 
 #define TASK_NAME	"task-%04u.txt"
@@ -43,7 +43,7 @@ static int create_file(struct store *store, const char *name)
 	return fd;
 }
 
-static bool append(struct store *store, int fd, uint64_t *end, const void *bytes, size_t size)
+static bool extend(struct store *store, int fd, uint64_t *end, const void *bytes, size_t size)
 {
 	for (size_t done = 0; done < size && !store->error;) {
 		ssize_t step = pwrite(fd, (const char *)bytes + done, size - done,
@@ -166,7 +166,7 @@ bool store_piece(struct store *store, const uint8_t *memory, uint32_t size, stru
 		*extent = (*known)->extent;
 		return true;
 	}
-	if (append(store, store->data, &store->data_bytes, store->snapshot, length) && !known)
+	if (extend(store, store->data, &store->data_bytes, store->snapshot, length) && !known)
 		succeeded(store, tsearch(copy_of(&piece, sizeof(piece)), &store->pieces,
 					 compare_pieces));
 	store->data_unsynced = true;
@@ -236,7 +236,7 @@ void store_commit(struct store *store)
 	store->data_unsynced = false;
 	store->names_unsynced = false;
 
-	if (!append(store, store->sequence, &store->sequence_bytes, store->text,
+	if (!extend(store, store->sequence, &store->sequence_bytes, store->text,
 		    store->text_size) ||
 	    !succeeded(store, !fdatasync(store->sequence)))
 		store_rewind(store, before);

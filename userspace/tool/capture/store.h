@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "../common/base.h"
+
 /* A buffer is stored in pieces of this size, so that a small change to a large one costs little. */
 #define PIECE_BYTES	(1U << 20)
 #define TASK_NAME_SIZE	sizeof("task-4294967295.txt")
@@ -39,8 +41,7 @@ void store_close(struct store *store);
 /* Removes a capture that has no job. */
 void store_discard(struct store *store, const char *path);
 
-__attribute__((format(printf, 2, 3)))
-void store_line(struct store *store, const char *format, ...);
+FORMAT(2) void store_line(struct store *store, const char *format, ...);
 /* Updates @extent, which says what the piece held before, and returns whether it has changed. */
 bool store_piece(struct store *store, const uint8_t *memory, uint32_t size, struct extent *extent);
 /* Returns the name of a text file with these words. */

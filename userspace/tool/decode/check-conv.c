@@ -186,8 +186,7 @@ static void check_input_strides(struct exam *exam)
 		{ conv->width, 1 }, { conv->height, row }, { conv->pixel_atoms, surface },
 	};
 
-	if (!dimensions_nest(input, sizeof(input) / sizeof(*input)) ||
-	    (!single && line % GROUPED_ROWS))
+	if (!dimensions_nest(input, COUNT(input)) || (!single && line % GROUPED_ROWS))
 		exam_flag(exam, TRAP_FEATURE_STRIDES, LEVEL_TRAP,
 			  "rows lie %" PRId64 " and surfaces %" PRId64
 			  " atoms apart, which does not suit %u surfaces of %ux%u",

@@ -127,7 +127,7 @@ static void check_group_atoms(struct exam *exam)
 	if (!exam->conv || exam->verdict->traps[TRAP_INT32_PATH].level)
 		return;
 	needed = howmany(exam->conv->group, atom_elements(FIELD(DPU_DATA_FORMAT, OUT_PRECISION)));
-	for (size_t i = 0; i < sizeof(copies) / sizeof(*copies); i++)
+	for (size_t i = 0; i < COUNT(copies); i++)
 		if (exam_read(exam, "DPU_BS_OW_CFG", copies[i]) != needed - 1)
 			exam_flag(exam, TRAP_OUTPUT_STRIDES, LEVEL_TRAP,
 				  "a kernel group yields %u atoms a pixel, so %s should be %u",

@@ -26,7 +26,7 @@ static const struct {
 
 static bool is_unnamed_register(uint16_t offset)
 {
-	for (size_t i = 0; i < sizeof(unnamed_registers) / sizeof(*unnamed_registers); i++)
+	for (size_t i = 0; i < COUNT(unnamed_registers); i++)
 		if (unnamed_registers[i] == offset)
 			return true;
 	return false;
@@ -43,7 +43,7 @@ static void check_write(struct exam *exam, const struct register_info *info, uin
 {
 	uint32_t reserved = register_reserved_bits(info, value);
 
-	for (size_t i = 0; reserved && i < sizeof(customary_bits) / sizeof(*customary_bits); i++)
+	for (size_t i = 0; reserved && i < COUNT(customary_bits); i++)
 		if (!strcmp(customary_bits[i].name, info->name))
 			reserved &= ~customary_bits[i].bits;
 	if (reserved && !is_negative_number(info, value))
@@ -134,7 +134,7 @@ static void check_ping_pong(struct exam *exam)
 		{ START_PPU, "PPU_S_POINTER" }, { START_PPU_RDMA, "PPU_RDMA_RDMA_S_POINTER" },
 	};
 
-	for (size_t i = 0; exam->leads && i < sizeof(pointers) / sizeof(*pointers); i++)
+	for (size_t i = 0; exam->leads && i < COUNT(pointers); i++)
 		if ((exam->registers.started & pointers[i].block) &&
 		    (~exam_peek(&exam->registers, pointers[i].name, NULL) & PING_PONG_BITS))
 			exam_flag(exam, TRAP_PING_PONG, chain_level(exam->leads),

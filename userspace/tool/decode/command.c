@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "../common/json-output.h"
+#include "../common/number.h"
+#include "../common/options.h"
 #include "../trace/trace.h"
 #include "show.h"
 
@@ -13,7 +15,6 @@ struct options {
 	const char *stalled;
 	bool brief;
 	bool catalogue;
-	bool help;
 };
 
 static const char help[] =
@@ -27,35 +28,6 @@ static const char help[] =
 	"  --traps         list the traps, and what words cannot show of them\n"
 	"  --json          print one JSON object\n\n"
 	"Exit status: 0 no trap, 1 a trap or a failed job, 2 bad arguments or input.";
-
-static enum status parse_options(int argc, char **argv, struct options *options)
-{
-	for (int i = 1; i < argc; i++) {
-		if (!strcmp(argv[i], "--help") || !strcmp(argv[i], "-h")) {
-			options->help = true;
-		} else if (!strcmp(argv[i], "--brief")) {
-			options->brief = true;
-		} else if (!strcmp(argv[i], "--traps")) {
-			options->catalogue = true;
-		} else if (!strcmp(argv[i], "--stalled")) {
-			if (++i == argc)
-				return complain(STATUS_USAGE, "--stalled needs a value");
-			options->stalled = argv[i];
-		} else if (argv[i][0] == '-' && argv[i][1]) {
-			if (strcmp(argv[i], "--json"))
-				return complain(STATUS_USAGE, "decode has no option %s", argv[i]);
-		} else if (options->path) {
-			return complain(STATUS_USAGE, "decode takes one file, not also '%s'",
-					argv[i]);
-		} else {
-			options->path = argv[i];
-		}
-	}
-	if (!options->help && options->catalogue == !!options->path)
-		return complain(STATUS_USAGE,
-				"decode takes either a file, - for standard input, or --traps");
-	return STATUS_OK;
-}
 
 /* Reads one byte past the limit at most, so that an endless input ends. Sets errno on failure. */
 static struct listing *read_file(const char *path)
@@ -85,13 +57,12 @@ static struct listing *read_file(const char *path)
 
 static enum status mark_task(struct listing *listing, const char *text)
 {
-	char *end;
-	unsigned long number = strtoul(text, &end, 10);
+	uint64_t number;
 
 	if (listing->kind != LISTING_REGCMD)
 		return complain(STATUS_USAGE, "--stalled is for a regcmd buffer, not a %s",
 				show_kind(listing->kind));
-	if (!isdigit((unsigned char)*text) || *end || number >= listing->task_count)
+	if (!read_unsigned(text, listing->task_count - 1, &number))
 		return complain(STATUS_USAGE, "--stalled must be a task from 0 to %u, not '%s'",
 				listing->task_count - 1, text);
 	listing->failed = true;
@@ -104,7 +75,7 @@ static enum status decode(struct listing *listing, const struct options *options
 	bool trapped;
 
 	if (*listing->error)
-		return complain(STATUS_USAGE, "cannot decode '%.200s': %s", options->path,
+		return complain(STATUS_USAGE, "cannot decode '%s': %s", options->path,
 				listing->error);
 	if (options->stalled && mark_task(listing, options->stalled))
 		return STATUS_USAGE;
@@ -115,23 +86,33 @@ static enum status decode(struct listing *listing, const struct options *options
 enum status decode_command(int argc, char **argv)
 {
 	struct options options = { 0 };
+	const struct command_option known[] = {
+		{ "stalled", .text = &options.stalled },
+		{ "brief", .flag = &options.brief },
+		{ "traps", .flag = &options.catalogue },
+		{ 0 },
+	};
+	struct command_line line = { "trace decode", help, .options = known };
 	struct listing *listing;
-	enum status status = parse_options(argc, argv, &options);
+	enum status status;
 
-	if (status)
-		return status;
-	if (options.help) {
-		puts(help);
-		return STATUS_OK;
-	}
+	if (!read_command_line(&line, argc, argv))
+		return line.status;
+	if (line.operand_count > 1)
+		return complain(STATUS_USAGE, "decode takes one file, not also '%s'",
+				line.operands[1]);
+	options.path = *line.operands;
+	if (options.catalogue == !!options.path)
+		return complain(STATUS_USAGE,
+				"decode takes either a file, - for standard input, or --traps");
+
 	if (!options.path) {
 		(json_output ? show_catalogue_json : show_catalogue)();
 		return STATUS_OK;
 	}
 	listing = read_file(options.path);
 	if (!listing)
-		return complain(STATUS_USAGE, "cannot read '%.200s': %s", options.path,
-				strerror(errno));
+		return complain(STATUS_USAGE, "cannot read '%s': %s", options.path, strerror(errno));
 	status = decode(listing, &options);
 	listing_free(listing);
 	return status;

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include "exam.h"
-
 #include <assert.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "exam.h"
 
 #define NAMES_SHOWN	4
 

@@ -75,7 +75,7 @@ uint32_t exam_read(struct exam *exam, const char *name, const char *field);
 #define VALUE(name)		exam_read(exam, #name, NULL)
 #define FIELD(name, field)	exam_read(exam, #name, #field)
 
-__attribute__((format(printf, 4, 5)))
+FORMAT(4)
 void exam_flag(struct exam *exam, enum trap trap, enum trap_level level, const char *format, ...);
 
 /* Each is a check by itself. */

@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "../common/base.h"
+
 #define LISTING_MAX_BYTES	(64U << 20)
 #define LISTING_MAX_WORDS	(1U << 19)
 #define LISTING_MAX_TASKS	16384U
@@ -81,12 +83,10 @@ static inline bool listing_shows_failure(const struct listing *listing)
 /* Whether the PC is known to have stopped in @task. */
 bool listing_task_failed(const struct listing *listing, const struct listing_task *task);
 
-__attribute__((format(printf, 2, 3)))
-void listing_note(struct listing *listing, const char *format, ...);
+FORMAT(2) void listing_note(struct listing *listing, const char *format, ...);
 
 /* For the readers. Those that return bool give false once there is an error. */
-__attribute__((format(printf, 2, 3)))
-bool listing_refuse(struct listing *listing, const char *format, ...);
+FORMAT(2) bool listing_refuse(struct listing *listing, const char *format, ...);
 bool listing_add_word(struct listing *listing, uint64_t word);
 bool listing_add_task(struct listing *listing, struct listing_task task);
 void listing_skip_line(struct listing *listing, uint32_t number);

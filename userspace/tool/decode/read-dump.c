@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* The driver's devcoredumps and register snapshots, which have one key=value a line. */
-#include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "../common/number.h"
+#include "../common/text.h"
 #include "listing.h"
 #include "word.h"
 
@@ -17,7 +17,7 @@
 static const char *after(const char *line, const char *prefix)
 {
 	line += strspn(line, " \t");
-	return strncmp(line, prefix, strlen(prefix)) ? NULL : line + strlen(prefix);
+	return has_prefix(line, prefix) ? line + strlen(prefix) : NULL;
 }
 
 static const char *version_in(const char *line)
@@ -28,14 +28,11 @@ static const char *version_in(const char *line)
 /* Reads a number that a space or the end of @text follows. */
 static bool read_u32(const char *text, uint32_t *number)
 {
-	unsigned long long value;
-	char *end;
+	uint64_t value = 0;
+	const char *end = text ? scan_unsigned(text, UINT32_MAX, &value) : NULL;
 
-	if (!text || !isdigit((unsigned char)*text))
-		return false;
-	value = strtoull(text, &end, 0);
 	*number = (uint32_t)value;
-	return (!*end || *end == ' ') && value <= UINT32_MAX;
+	return end && (!*end || *end == ' ');
 }
 
 static bool read_key(const char *text, const char *key, uint32_t *number)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "registers.h"
-
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+
+#include "registers.h"
 
 static int compare_offset(const void *key, const void *element)
 {

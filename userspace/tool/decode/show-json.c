@@ -4,33 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "../figures.h"
+#include "../common/json-output.h"
 #include "show.h"
 #include "word.h"
 
 #define FORMAT_VERSION	1
-
-static struct json_object *new_text(const char *text)
-{
-	char escaped[LISTING_MAX_LINE * ESCAPE_SIZE];
-
-	return text ? json_object_new_string(escape_text(escaped, text)) : NULL;
-}
-
-static struct json_object *put(struct json_object *object, const char *key,
-			       struct json_object *value)
-{
-	json_object_object_add(object, key, value);
-	return value;
-}
-
-static struct json_object *append_object(struct json_object *array)
-{
-	struct json_object *element = json_object_new_object();
-
-	json_object_array_add(array, element);
-	return element;
-}
 
 static void put_register(struct json_object *object, const struct register_info *info,
 			 uint32_t offset, uint32_t value)
@@ -38,9 +16,9 @@ static void put_register(struct json_object *object, const struct register_info 
 	struct json_object *fields;
 
 	put_count(object, "offset", offset);
-	put(object, "name", new_text(info ? info->name : NULL));
+	put_text(object, "name", info ? info->name : NULL);
 	put_count(object, "value", value);
-	fields = put(object, "fields", json_object_new_object());
+	fields = put_object(object, "fields");
 	for (const struct register_field *field = info ? info->fields : NULL; field && field->name;
 	     field++)
 		put_count(fields, field->name, register_field_value(field, value));
@@ -69,7 +47,7 @@ static int print_word(struct json_object *placeholder, struct printbuf *out, int
 
 static void put_words(struct json_object *object, const struct listing_task *task)
 {
-	struct json_object *words = put(object, "words", json_object_new_array());
+	struct json_object *words = put_array(object, "words");
 
 	for (uint32_t i = 0; i < task->count; i++) {
 		struct json_object *word = json_object_new_uint64(task->words[i]);
@@ -96,11 +74,12 @@ static bool put_task(struct json_object *object, const struct listing *listing, 
 	traps_examine(listing, index, &verdict);
 	put_count(object, "task", task->number);
 	put_text(object, "summary", verdict.summary);
-	put(object, "address", task->submitted ? json_object_new_uint64(task->address) : NULL);
+	put_value(object, "address",
+		  task->submitted ? json_object_new_uint64(task->address) : NULL);
 	put_count(object, "word_count", task->count);
-	put(object, "failed", json_object_new_boolean(listing_task_failed(listing, task)));
-	put(object, "checked", json_object_new_boolean(verdict.checked));
-	findings = put(object, "findings", json_object_new_array());
+	put_flag(object, "failed", listing_task_failed(listing, task));
+	put_flag(object, "checked", verdict.checked);
+	findings = put_array(object, "findings");
 	for (enum trap trap = 0; trap < TRAP_KINDS; trap++) {
 		struct json_object *finding;
 
@@ -117,20 +96,20 @@ static bool put_task(struct json_object *object, const struct listing *listing, 
 
 static void put_state(struct json_object *report, const struct listing *listing)
 {
-	struct json_object *facts = put(report, "facts", json_object_new_object());
-	struct json_object *registers = put(report, "registers", json_object_new_array());
-	struct json_object *events = put(report, "events", json_object_new_array());
-	struct json_object *notes = put(report, "notes", json_object_new_array());
+	struct json_object *facts = put_object(report, "facts");
+	struct json_object *registers = put_array(report, "registers");
+	struct json_object *events = put_array(report, "events");
+	struct json_object *notes = put_array(report, "notes");
 
 	for (uint32_t i = 0; i < listing->fact_count; i++)
-		put(facts, listing->facts[i].key, new_text(listing->facts[i].value));
+		put_text(facts, listing->facts[i].key, listing->facts[i].value);
 	for (uint32_t i = 0; i < listing->register_count; i++)
 		put_register(append_object(registers), register_at(listing->registers[i].offset),
 			     listing->registers[i].offset, listing->registers[i].value);
 	for (uint32_t i = 0; i < listing->event_count; i++)
-		json_object_array_add(events, new_text(listing->events[i]));
+		append_text(events, listing->events[i]);
 	for (uint32_t i = 0; i < listing->note_count; i++)
-		json_object_array_add(notes, new_text(listing->notes[i]));
+		append_text(notes, listing->notes[i]);
 }
 
 bool show_listing_json(const struct listing *listing, bool with_words)
@@ -140,10 +119,10 @@ bool show_listing_json(const struct listing *listing, bool with_words)
 
 	put_count(report, "version", FORMAT_VERSION);
 	put_text(report, "input", show_kind(listing->kind));
-	put(report, "failed_task",
-	    listing->failed ? json_object_new_uint64(listing->failed_task) : NULL);
+	put_value(report, "failed_task",
+		  listing->failed ? json_object_new_uint64(listing->failed_task) : NULL);
 	put_state(report, listing);
-	tasks = put(report, "tasks", json_object_new_array());
+	tasks = put_array(report, "tasks");
 	for (uint32_t i = 0; i < listing->task_count; i++) {
 		struct json_object *task = append_object(tasks);
 
@@ -151,7 +130,7 @@ bool show_listing_json(const struct listing *listing, bool with_words)
 		if (with_words)
 			put_words(task, &listing->tasks[i]);
 	}
-	put(report, "passed", json_object_new_boolean(!trapped && !listing_shows_failure(listing)));
+	put_flag(report, "passed", !trapped && !listing_shows_failure(listing));
 	print_json(report);
 	return trapped;
 }
@@ -161,12 +140,12 @@ void show_catalogue_json(void)
 	struct json_object *report = json_object_new_object(), *traps;
 
 	put_count(report, "version", FORMAT_VERSION);
-	traps = put(report, "traps", json_object_new_array());
+	traps = put_array(report, "traps");
 	for (enum trap trap = 0; trap < TRAP_KINDS; trap++) {
 		struct json_object *entry = append_object(traps);
 
 		put_trap(entry, trap);
-		put(entry, "unseen", new_text(trap_catalogue[trap].unseen));
+		put_text(entry, "unseen", trap_catalogue[trap].unseen);
 	}
 	print_json(report);
 }

@@ -1,22 +1,14 @@
 // SPDX-License-Identifier: MIT
-#include "show.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "../tool.h"
+#include "../common/text.h"
+#include "show.h"
 #include "word.h"
 
 /* Longer runs of zero words are shown as one line. */
 #define ZEROS_SHOWN	4
-
-static void show_text(const char *text)
-{
-	char escaped[LISTING_MAX_LINE * ESCAPE_SIZE];
-
-	puts(escape_text(escaped, text));
-}
 
 /* Only a dump gives a reason; whoever marks a task by hand says that it stalled. */
 static bool has_stalled(const struct listing *listing)
@@ -28,7 +20,7 @@ static void show_state(const struct listing *listing)
 {
 	for (uint32_t i = 0; i < listing->fact_count; i++) {
 		printf("%s  %-20s ", i ? "" : "\n", listing->facts[i].key);
-		show_text(listing->facts[i].value);
+		puts_escaped(listing->facts[i].value);
 	}
 	for (uint32_t i = 0; i < listing->register_count; i++) {
 		const struct listing_register *saved = &listing->registers[i];
@@ -42,7 +34,7 @@ static void show_state(const struct listing *listing)
 	}
 	for (uint32_t i = 0; i < listing->event_count; i++) {
 		printf("%s  ", i ? "" : "\nEvents, oldest first\n");
-		show_text(listing->events[i]);
+		puts_escaped(listing->events[i]);
 	}
 }
 

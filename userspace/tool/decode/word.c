@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-#include "word.h"
-
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+
+#include "../common/number.h"
+#include "word.h"
 
 #define BLOCK_SHIFT		12
 #define GLOBAL_ENABLE		0xf008	/* has the fields of the enable word's mask */
@@ -82,15 +82,13 @@ static bool has_hex_prefix(const char *token)
 /* A leading 0 is refused: 00000039 could be meant as hex, octal or decimal. */
 static bool read_number(const char *token, uint32_t most, uint32_t *number)
 {
-	unsigned long long value;
-	char *end;
+	uint64_t value;
 
-	if (!isdigit((unsigned char)*token) ||
-	    (*token == '0' && token[1] && !has_hex_prefix(token)))
+	if ((*token == '0' && token[1] && !has_hex_prefix(token)) ||
+	    !read_unsigned(token, most, &value))
 		return false;
-	value = strtoull(token, &end, 0);
 	*number = (uint32_t)value;
-	return !*end && value <= most;
+	return true;
 }
 
 static bool take_assigned(const char **text, uint32_t most, uint32_t *number)

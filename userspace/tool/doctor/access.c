@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* The device node, and who may open it. */
 #include <errno.h>
-#include <fcntl.h>
 #include <grp.h>
+#include <node.h>
 #include <pwd.h>
 #include <rocket_accel.h>
 #include <stdio.h>
@@ -10,7 +10,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <xf86drm.h>
 
 #include "doctor.h"
 
@@ -194,13 +193,11 @@ void check_access(struct examination *exam, struct finding *finding)
 void check_mode(struct examination *exam, struct finding *finding)
 {
 	struct drm_rocket_info info = { 0 };
-	struct drm_rocket_dev_query query = {
-		.type = DRM_ROCKET_QUERY_INFO, .pointer = (uintptr_t)&info, .size = sizeof(info),
-	};
-	int fd = open(exam->node.text, O_RDWR | O_CLOEXEC);
+	int fd = rka_node_open(exam->node.text);
+	int err = fd < 0 ? fd : query_npu(fd, DRM_ROCKET_QUERY_INFO, 0, &info, sizeof(info));
 
-	if (fd < 0 || drmIoctl(fd, DRM_IOCTL_ROCKET_DEV_QUERY, &query)) {
-		conclude(finding, VERDICT_FAILED, "cannot query the driver: %s", strerror(errno));
+	if (err) {
+		conclude(finding, VERDICT_FAILED, "cannot query the driver: %s", strerror(-err));
 		advise(finding, "See: " SHOW_LOG);
 	} else {
 		exam->features = info.features;
@@ -211,5 +208,5 @@ void check_mode(struct examination *exam, struct finding *finding)
 			 info.hw_version);
 	}
 	if (fd >= 0)
-		close(fd);
+		rka_node_close(fd);
 }

@@ -5,9 +5,7 @@
 
 #include "doctor.h"
 
-#define HZ_PER_MHZ	1000000
 #define PROVEN_MHZ	600
-#define ALL_CORES	((1U << RKACCEL_MAX_CORES) - 1)
 #define CEILING		MODULE "/parameters/max_mhz"
 
 static unsigned long number_in(struct phrase line)

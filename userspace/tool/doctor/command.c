@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include <stdio.h>
 #include <string.h>
 
+#include "../common/options.h"
 #include "../tool.h"
 #include "doctor.h"
 
@@ -62,16 +62,13 @@ static void examine(struct examination *exam, const struct check *check, struct 
 enum status doctor_command(int argc, char **argv)
 {
 	struct examination exam = { .release = first_line("/proc/sys/kernel/osrelease") };
+	struct command_line line = { "doctor", .help = help };
 	struct finding findings[COUNT(checks)] = { 0 };
 
-	for (int i = 1; i < argc; i++) {
-		if (!strcmp(argv[i], "--help") || !strcmp(argv[i], "-h")) {
-			puts(help);
-			return STATUS_OK;
-		}
-		if (strcmp(argv[i], "--json"))
-			return complain(STATUS_USAGE, "doctor has no argument '%s'", argv[i]);
-	}
+	if (!read_command_line(&line, argc, argv))
+		return line.status;
+	if (line.operand_count)
+		return complain(STATUS_USAGE, "doctor has no argument '%s'", *line.operands);
 
 	for (size_t i = 0; i < COUNT(checks); i++)
 		examine(&exam, &checks[i], &findings[i]);

@@ -6,19 +6,14 @@
 #include <rkaccel.h>
 #include <stddef.h>
 
-#include "../overlay/tree.h"
-#include "system.h"
+#include "../common/npu.h"
+#include "../common/system.h"
+#include "../common/tree.h"
 
-#define PLATFORM	"/sys/bus/platform"
-#define MODULE		"/sys/module/rocket"
 #define INSTALL_OVERLAY	"sudo rkaccel overlay install"
 #define AND_REBOOT	" && sudo reboot"
 #define RELOAD		"sudo rmmod rocket && sudo modprobe rocket"
 #define SHOW_LOG	"sudo dmesg | grep -E 'rocket|npu|iommu'"
-
-#define for_each_core(core, mask) \
-	for (unsigned int (core) = 0; (core) < RKACCEL_MAX_CORES; (core)++) \
-		if (!((mask) >> (core) & 1)) {} else
 
 enum verdict {
 	VERDICT_OK,		/* may still come with advice, for more speed */
@@ -80,10 +75,6 @@ check_function check_clock;
 /* Adds a command to the fix. */
 #define prescribe(finding, ...)	append(&(finding)->fix, " && ", __VA_ARGS__)
 
-/* A core's platform device, such as fdab0000.npu. */
-struct phrase core_device(unsigned int core);
-/* "core 1", or "cores 0, 2". */
-struct phrase name_cores(uint32_t mask);
 /* The phandle of a core's supply @name, or of the power domain's. 0 if there is none. */
 uint32_t core_supply(unsigned int core, const char *name);
 uint32_t domain_supply(void);

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Products with known answers. Each uses one feature more than those before it, to blame that. */
 #include <rocket_accel.h>
-#include <unistd.h>
 
-#include "../checked.h"
+#include "../common/checked.h"
 #include "doctor.h"
 
 /* The RK3588's registers begin here, so any more RAM lies above 4 GiB. */
-#define LOW_MEMORY	0xf0000000LL
+#define LOW_MEMORY	0xf0000000U
 
 /* Long enough for the cores to overlap. The first is too narrow for column tiles. */
 static const struct checked_product shared[] = {
@@ -48,7 +47,7 @@ static bool prescribe_low_memory(const struct examination *exam, struct finding 
 	bool own_tables = exam->features & DRM_ROCKET_FEATURE_OWN_TABLES;
 
 	if (exam->right_cores || (own_tables && exam->features & DRM_ROCKET_FEATURE_DMA32) ||
-	    (long long)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) <= LOW_MEMORY)
+	    physical_memory() <= LOW_MEMORY)
 		return false;
 
 	advise(finding, "No core works, and there is memory above 4 GiB, which the NPU may not "
@@ -117,14 +116,6 @@ void check_column_tiles(struct examination *exam, struct finding *finding)
 		fail_default(finding, what, error.text);
 }
 
-static uint64_t jobs_done(struct rkaccel_device *device, unsigned int core)
-{
-	struct rkaccel_core_stats stats = { 0 };
-
-	rkaccel_get_core_stats(device, core, &stats);
-	return stats.jobs;
-}
-
 void check_split_cores(struct examination *exam, struct finding *finding)
 {
 	uint32_t cores = exam->right_cores, idle = 0;
@@ -141,11 +132,11 @@ void check_split_cores(struct examination *exam, struct finding *finding)
 	}
 
 	for_each_core(core, cores)
-		before[core] = jobs_done(exam->device, core);
+		before[core] = core_stats(exam->device, core).jobs;
 	error = checked_try(exam->device, cores, shared,
 			    exam->column_tiles_work ? COUNT(shared) : 1);
 	for_each_core(core, cores)
-		if (jobs_done(exam->device, core) == before[core])
+		if (core_stats(exam->device, core).jobs == before[core])
 			idle |= 1U << core;
 
 	if (*error.text)

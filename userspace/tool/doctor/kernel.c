@@ -47,7 +47,7 @@ void check_config(struct examination *exam, struct finding *finding)
 		return;
 	}
 	for (size_t i = 0; i < COUNT(needed_options); i++)
-		if (!*matching_line(phrase("^CONFIG_%s=[ym]", needed_options[i]).text, false, "%s",
+		if (!*matching_line(phrase("^CONFIG_%s=[ym]", needed_options[i]).text, "%s",
 				    config.text).text)
 			append(&missing, ", ", "CONFIG_%s", needed_options[i]);
 

@@ -20,8 +20,8 @@ static bool is_our_file(const char *file)
 /* What modprobe would load. */
 static struct phrase indexed_file(const char *release)
 {
-	struct phrase line = matching_line("^([^:]*/)?rocket\\.ko[^/:]*:", false,
-					   MODULES "%s/modules.dep", release);
+	struct phrase line = matching_line("^([^:]*/)?rocket\\.ko[^/:]*:", MODULES "%s/modules.dep",
+					   release);
 
 	if (!*line.text)
 		return line;
@@ -124,7 +124,7 @@ static bool is_loadable(const char *module)
 
 static bool is_listed_as_built_in(const char *release)
 {
-	return *matching_line("/rocket\\.ko$", false, MODULES "%s/modules.builtin", release).text;
+	return *matching_line("/rocket\\.ko$", MODULES "%s/modules.builtin", release).text;
 }
 
 static void fail_built_in(struct finding *finding, const char *driver, const char *option)

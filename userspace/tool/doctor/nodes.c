@@ -2,32 +2,14 @@
 /* The running device tree. */
 #include "doctor.h"
 
-#define DOMAIN	"power-management@fd8d8000/power-controller/power-domain@8"
-
-static const char *const core_addresses[RKACCEL_MAX_CORES] = { "fdab0000", "fdac0000", "fdad0000" };
-
-struct phrase core_device(unsigned int core)
-{
-	return phrase("%s.npu", core_addresses[core]);
-}
-
-struct phrase name_cores(uint32_t mask)
-{
-	struct phrase list = { "" };
-
-	for_each_core(core, mask)
-		append(&list, ", ", "%u", core);
-	return phrase("core%s %s", mask & (mask - 1) ? "s" : "", list.text);
-}
-
 uint32_t core_supply(unsigned int core, const char *name)
 {
-	return first_cell(TREE_RUNNING "/npu@%s/%s-supply", core_addresses[core], name);
+	return first_cell(TREE_RUNNING "%s/%s-supply", tree_core_nodes[core], name);
 }
 
 uint32_t domain_supply(void)
 {
-	return first_cell(TREE_RUNNING "/" DOMAIN "/domain-supply");
+	return first_cell(TREE_RUNNING TREE_NPU_DOMAIN "/domain-supply");
 }
 
 /* Containers hide /sys/firmware, but not the devices that were made from it. */

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "../tool.h"
+#include "../common/json-output.h"
 #include "doctor.h"
 
 #define FORMAT_VERSION	1
@@ -17,14 +17,6 @@ static const struct {
 	[VERDICT_WARNING] = { "warn", "warning" },
 	[VERDICT_FAILED] = { "FAIL", "failed" },
 };
-
-/* Findings quote the device tree and file names, which may hold any byte. */
-static struct phrase printable(const char *text)
-{
-	char escaped[PHRASE_SIZE * ESCAPE_SIZE];
-
-	return phrase("%s", escape_text(escaped, text));
-}
 
 static const struct finding *first_with(enum verdict verdict, const struct finding *findings,
 					size_t count)
@@ -83,22 +75,20 @@ static void print_text(const struct examination *exam, const struct finding *fin
 	puts("\nThe NPU works.");
 }
 
-/* Nothing becomes null. */
-static void add_text(struct json_object *object, const char *key, const char *text)
+static void put_text_or_null(struct json_object *object, const char *key, const char *text)
 {
-	json_object_object_add(object, key,
-			       text && *text ? json_object_new_string(printable(text).text) : NULL);
+	put_text(object, key, text && *text ? text : NULL);
 }
 
 static struct json_object *finding_json(const struct finding *finding)
 {
 	struct json_object *object = json_object_new_object();
 
-	add_text(object, "check", finding->check);
-	add_text(object, "status", verdicts[finding->verdict].key);
-	add_text(object, "detail", finding->detail.text);
-	add_text(object, "advice", finding->advice.text);
-	add_text(object, "fix", finding->fix.text);
+	put_text_or_null(object, "check", finding->check);
+	put_text_or_null(object, "status", verdicts[finding->verdict].key);
+	put_text_or_null(object, "detail", finding->detail.text);
+	put_text_or_null(object, "advice", finding->advice.text);
+	put_text_or_null(object, "fix", finding->fix.text);
 	return object;
 }
 
@@ -107,19 +97,19 @@ static void print_object(const struct examination *exam, const struct finding *f
 {
 	struct json_object *object = json_object_new_object(), *list = json_object_new_array();
 
-	json_object_object_add(object, "format", json_object_new_int(FORMAT_VERSION));
-	json_object_object_add(object, "passed", json_object_new_boolean(!problem));
+	put_count(object, "format", FORMAT_VERSION);
+	put_flag(object, "passed", !problem);
 	if (problem)
-		add_text(object, "error", problem->detail.text);
-	json_object_object_add(object, "problem", problem ? finding_json(problem) : NULL);
-	add_text(object, "version", rkaccel_version());
-	add_text(object, "kernel", exam->release.text);
-	add_text(object, "board", exam->tree.board);
-	add_text(object, "driver", exam->driver);
-	add_text(object, "parameters", module_parameters().text);
+		put_text_or_null(object, "error", problem->detail.text);
+	put_value(object, "problem", problem ? finding_json(problem) : NULL);
+	put_text_or_null(object, "version", rkaccel_version());
+	put_text_or_null(object, "kernel", exam->release.text);
+	put_text_or_null(object, "board", exam->tree.board);
+	put_text_or_null(object, "driver", exam->driver);
+	put_text_or_null(object, "parameters", module_parameters().text);
 	for (size_t i = 0; i < count; i++)
 		json_object_array_add(list, finding_json(&findings[i]));
-	json_object_object_add(object, "checks", list);
+	put_value(object, "checks", list);
 	print_json(object);
 }
 

@@ -2,6 +2,7 @@
 /* What status, install and remove decide. */
 #include <string.h>
 
+#include "../common/pool.h"
 #include "merge.h"
 #include "overlay.h"
 

@@ -2,6 +2,9 @@
 #include <errno.h>
 #include <string.h>
 
+#include "../common/path.h"
+#include "../common/pool.h"
+#include "../common/root.h"
 #include "boot.h"
 
 /* U-Boot looks for extlinux.conf before it looks for a script. */
@@ -97,11 +100,11 @@ struct boot_entry *boot_add_entry(struct boot *boot, const char *label)
 
 bool boot_add_overlay(const struct boot *boot, struct boot_entry *entry, const char *path)
 {
-	bool exists = root_has_file(boot->root, path);
+	bool found = root_has_file(boot->root, path);
 
-	if (exists)
+	if (found)
 		strings_add(&entry->overlays, path);
-	return exists;
+	return found;
 }
 
 bool boot_tree_is_named(const char *path, const char *board)

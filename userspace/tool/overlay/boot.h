@@ -3,9 +3,8 @@
 #ifndef BOOT_H
 #define BOOT_H
 
-#include "../tool.h"
-#include "root.h"
-#include "tree.h"
+#include "../common/status.h"
+#include "../common/tree.h"
 #include "words.h"
 
 #define BOOT_MAX_ENTRIES	256

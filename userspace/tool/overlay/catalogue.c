@@ -4,6 +4,9 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "../common/path.h"
+#include "../common/pool.h"
+#include "../common/text.h"
 #include "catalogue.h"
 #include "words.h"
 

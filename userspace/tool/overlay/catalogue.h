@@ -3,8 +3,8 @@
 #ifndef CATALOGUE_H
 #define CATALOGUE_H
 
-#include "../tool.h"
-#include "root.h"
+#include "../common/root.h"
+#include "../common/status.h"
 
 /* What the user calls the board's overlay. The others go by the end of their file's name. */
 #define BOARD_OVERLAY_NAME	"board"

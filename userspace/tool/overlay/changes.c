@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "../common/path.h"
+#include "../common/pool.h"
 #include "changes.h"
 
 static struct change *add(struct changes *changes, enum change_kind kind, const char *path)

@@ -3,8 +3,8 @@
 #ifndef CHANGES_H
 #define CHANGES_H
 
-#include "../tool.h"
-#include "root.h"
+#include "../common/root.h"
+#include "../common/status.h"
 
 enum change_kind {
 	CHANGE_MKDIR,

@@ -1,40 +1,17 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <fcntl.h>
-#include <getopt.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "../common/options.h"
+#include "../common/pool.h"
+#include "../tool.h"
 #include "overlay.h"
 
 #define SEE_HELP	"; see rkaccel overlay --help"
-
-/* Past any character, so that optopt tells a long option from a short one. */
-enum {
-	OPTION_WITH = 256,
-	OPTION_ROOT,
-	OPTION_DRY_RUN,
-	OPTION_BOARD,
-	OPTION_METHOD,
-	OPTION_OVERLAYS,
-	OPTION_JSON,
-	OPTION_HELP,
-};
-
-static const struct option options[] = {
-	{ "with", required_argument, NULL, OPTION_WITH },
-	{ "root", required_argument, NULL, OPTION_ROOT },
-	{ "dry-run", no_argument, NULL, OPTION_DRY_RUN },
-	{ "board", required_argument, NULL, OPTION_BOARD },
-	{ "method", required_argument, NULL, OPTION_METHOD },
-	{ "overlays", required_argument, NULL, OPTION_OVERLAYS },
-	{ "json", no_argument, NULL, OPTION_JSON },
-	{ "help", no_argument, NULL, OPTION_HELP },
-	{ 0 },
-};
 
 static const struct action {
 	const char *name;
@@ -49,66 +26,33 @@ static const struct action {
 struct request {
 	const struct action *action;
 	const char *root;
-	bool help;
 };
 
-static void usage(void)
-{
-	puts("Usage: rkaccel overlay status [OPTION...]\n"
-	     "       rkaccel overlay install [--with NAME]... [OPTION...]\n"
-	     "       rkaccel overlay remove [NAME...] [OPTION...]\n\n"
-	     "Has the boot loader enable the NPU with a device tree overlay, if it needs one.\n"
-	     "install first tries the overlays on every tree that would get them. remove takes out\n"
-	     "all of them and restores the boot files, or takes out just those named.\n\n"
-	     "  --with NAME     add an optional overlay, such as dma32; status lists them\n"
-	     "  --dry-run       show the changes, but make none\n"
-	     "  --root DIR      work on the system that is mounted at DIR\n"
-	     "  --board NAME    the board's tree, such as rk3588-rock-5b, if the boot files and\n"
-	     "                  the running system do not tell\n"
-	     "  --method NAME   " BOOT_METHOD_NAMES " (default: detected)\n"
-	     "  --overlays DIR  where the overlays come from (default: ../share/rkaccel/overlays\n"
-	     "                  from this program)\n"
-	     "  --json          print one JSON object\n"
-	     "  -h, --help      print this");
-}
+static const char help[] =
+	"Usage: rkaccel overlay status [OPTION...]\n"
+	"       rkaccel overlay install [--with NAME]... [OPTION...]\n"
+	"       rkaccel overlay remove [NAME...] [OPTION...]\n\n"
+	"Has the boot loader enable the NPU with a device tree overlay, if it needs one.\n"
+	"install first tries the overlays on every tree that would get them. remove takes out\n"
+	"all of them and restores the boot files, or takes out just those named.\n\n"
+	"  --with NAME     add an optional overlay, such as dma32; status lists them\n"
+	"  --dry-run       show the changes, but make none\n"
+	"  --root DIR      work on the system that is mounted at DIR\n"
+	"  --board NAME    the board's tree, such as rk3588-rock-5b, if the boot files and\n"
+	"                  the running system do not tell\n"
+	"  --method NAME   " BOOT_METHOD_NAMES " (default: detected)\n"
+	"  --overlays DIR  where the overlays come from (default: ../share/rkaccel/overlays\n"
+	"                  from this program)\n"
+	"  --json          print one JSON object\n"
+	"  -h, --help      print this";
 
-static enum status parse_option(struct installer *installer, struct request *request, int option,
-				const char *word)
+static enum status parse_method(struct boot *boot, const char *name)
 {
-	switch (option) {
-	case OPTION_WITH:
-		strings_add(&installer->names, optarg);
-		return STATUS_OK;
-	case OPTION_ROOT:
-		request->root = optarg;
-		return STATUS_OK;
-	case OPTION_DRY_RUN:
-		installer->dry_run = true;
-		return STATUS_OK;
-	case OPTION_BOARD:
-		installer->boot.board = optarg;
-		return STATUS_OK;
-	case OPTION_METHOD:
-		installer->boot.method = boot_method_named(optarg);
-		return installer->boot.method ? STATUS_OK :
-		       complain(STATUS_USAGE, "--method must be " BOOT_METHOD_NAMES ", not '%s'", optarg);
-	case OPTION_OVERLAYS:
-		installer->catalogue_directory = optarg;
-		return STATUS_OK;
-	case OPTION_JSON:
-		json_output = true;
-		return STATUS_OK;
-	case OPTION_HELP:
-	case 'h':
-		request->help = true;
-		return STATUS_OK;
-	case ':':
-		return complain(STATUS_USAGE, "%s needs a value", word);
-	default:
-		if (optopt && optopt < OPTION_WITH)
-			word = pool_format("-%c", optopt);
-		return complain(STATUS_USAGE, "there is no option %s" SEE_HELP, word);
-	}
+	boot->method = name ? boot_method_named(name) : NULL;
+	if (name && !boot->method)
+		return complain(STATUS_USAGE, "--method must be " BOOT_METHOD_NAMES ", not '%s'",
+				name);
+	return STATUS_OK;
 }
 
 static enum status parse_operands(struct installer *installer, struct request *request,
@@ -175,17 +119,24 @@ enum status overlay_command(int argc, char **argv)
 {
 	struct installer *installer = pool_alloc(sizeof(*installer));
 	struct request request = { .root = "/" };
-	enum status status = STATUS_OK;
-	int option;
+	const char *method = NULL;
+	const struct command_option options[] = {
+		{ "with", .texts = &installer->names },
+		{ "root", .text = &request.root },
+		{ "dry-run", .flag = &installer->dry_run },
+		{ "board", .text = &installer->boot.board },
+		{ "method", .text = &method },
+		{ "overlays", .text = &installer->catalogue_directory },
+		{ 0 },
+	};
+	struct command_line line = { "overlay", help, .options = options };
+	enum status status;
 
 	installer->catalogue_directory = catalogue_default_directory();
-	while (!status && (option = getopt_long(argc, argv, ":h", options, NULL)) != -1)
-		status = parse_option(installer, &request, option, argv[optind - 1]);
-	if (!status && request.help) {
-		usage();
-		return STATUS_OK;
-	}
-	status = status ?: parse_operands(installer, &request, argv + optind);
+	if (!read_command_line(&line, argc, argv))
+		return line.status;
+	status = parse_method(&installer->boot, method) ?:
+		 parse_operands(installer, &request, line.operands);
 	if (status)
 		return status;
 

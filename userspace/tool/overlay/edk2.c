@@ -5,6 +5,10 @@
  */
 #include <libfdt.h>
 
+#include "../common/path.h"
+#include "../common/pool.h"
+#include "../common/root.h"
+#include "../common/text.h"
 #include "boot.h"
 
 static const char *const mount_points[] = { "/boot/efi", "/efi", "/boot", NULL };

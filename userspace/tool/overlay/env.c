@@ -5,6 +5,9 @@
  */
 #include <string.h>
 
+#include "../common/path.h"
+#include "../common/pool.h"
+#include "../common/text.h"
 #include "boot.h"
 
 #define USER_KEY	"user_overlays"

@@ -2,6 +2,10 @@
 #include <string.h>
 #include <strings.h>
 
+#include "../common/path.h"
+#include "../common/pool.h"
+#include "../common/root.h"
+#include "../common/text.h"
 #include "extlinux.h"
 
 #define SPACES			BLANKS "\r\n"

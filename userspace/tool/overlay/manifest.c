@@ -3,6 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "../common/json-output.h"
+#include "../common/pool.h"
+#include "../common/root.h"
 #include "manifest.h"
 
 #define FNV_OFFSET_BASIS	0xcbf29ce484222325
@@ -71,10 +74,11 @@ enum status manifest_read(int root, struct manifest *manifest)
 	return STATUS_OK;
 }
 
+/* Unlike in a report, text is not escaped here: it has to be read back. */
 static void add_string(struct json_object *object, const char *key, const char *value)
 {
 	if (value)
-		json_object_object_add(object, key, json_object_new_string(value));
+		put_value(object, key, json_object_new_string(value));
 }
 
 static void add_paths(struct json_object *object, const char *key, const struct strings *paths)
@@ -83,24 +87,22 @@ static void add_paths(struct json_object *object, const char *key, const struct 
 
 	for_each_string(path, paths)
 		json_object_array_add(array, json_object_new_string(path));
-	json_object_object_add(object, key, array);
+	put_value(object, key, array);
 }
 
 const char *manifest_text(const struct manifest *manifest)
 {
-	const int style = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
-			  JSON_C_TO_STRING_NOSLASHESCAPE;
 	struct json_object *object = json_object_new_object();
 	const char *text;
 
-	json_object_object_add(object, "version", json_object_new_int(MANIFEST_VERSION));
+	put_count(object, "version", MANIFEST_VERSION);
 	add_string(object, "method", manifest->method->name);
 	add_string(object, "board", manifest->board);
 	add_string(object, "checksum", manifest->checksum);
 	add_string(object, "backup_checksum", manifest->backup_checksum);
 	add_paths(object, "files", &manifest->files);
 	add_paths(object, "directories", &manifest->directories);
-	text = pool_format("%s\n", json_object_to_json_string_ext(object, style));
+	text = pool_format("%s\n", format_json(object));
 	json_object_put(object);
 	return text;
 }

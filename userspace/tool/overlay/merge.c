@@ -2,6 +2,7 @@
 #include <libfdt.h>
 #include <limits.h>
 
+#include "../common/pool.h"
 #include "merge.h"
 
 /* An overlay's symbols grow by the paths of their targets. U-Boot's scripts allow as much. */

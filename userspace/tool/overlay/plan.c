@@ -5,6 +5,9 @@
  */
 #include <string.h>
 
+#include "../common/path.h"
+#include "../common/pool.h"
+#include "../common/text.h"
 #include "overlay.h"
 
 /* How Radxa's rsetup turns an overlay off. */

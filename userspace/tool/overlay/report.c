@@ -2,50 +2,17 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "../common/json-output.h"
+#include "../common/pool.h"
+#include "../common/text.h"
 #include "overlay.h"
-
-static const char *shown(const char *text)
-{
-	return escape_text(pool_alloc((strlen(text) + 1) * ESCAPE_SIZE), text);
-}
-
-static struct json_object *text_json(const char *text)
-{
-	return text ? json_object_new_string(shown(text)) : NULL;
-}
-
-static void put_text(struct json_object *object, const char *key, const char *text)
-{
-	json_object_object_add(object, key, text_json(text));
-}
-
-static void put_flag(struct json_object *object, const char *key, bool flag)
-{
-	json_object_object_add(object, key, json_object_new_boolean(flag));
-}
-
-static struct json_object *put_array(struct json_object *object, const char *key)
-{
-	struct json_object *array = json_object_new_array();
-
-	json_object_object_add(object, key, array);
-	return array;
-}
 
 static void put_strings(struct json_object *object, const char *key, struct strings list)
 {
 	struct json_object *array = put_array(object, key);
 
 	for_each_string(item, &list)
-		json_object_array_add(array, text_json(item));
-}
-
-static struct json_object *append_object(struct json_object *array)
-{
-	struct json_object *item = json_object_new_object();
-
-	json_object_array_add(array, item);
-	return item;
+		append_text(array, item);
 }
 
 static struct strings installed_names(const struct installer *installer)
@@ -63,8 +30,8 @@ static void put_entry(struct json_object *object, const struct boot_entry *entry
 	put_text(object, "tree", entry->tree);
 	put_text(object, "model", entry->merged ? entry->facts.model : NULL);
 	put_text(object, "compatible", entry->merged ? entry->facts.board : NULL);
-	json_object_object_add(object, "cores", json_object_new_uint64(entry->facts.cores));
-	json_object_object_add(object, "mmus", json_object_new_uint64(entry->facts.mmus));
+	put_count(object, "cores", entry->facts.cores);
+	put_count(object, "mmus", entry->facts.mmus);
 	put_flag(object, "ready", !entry->problem && tree_npu_ready(&entry->facts));
 	put_text(object, "problem", entry->problem);
 }
@@ -99,7 +66,8 @@ static void report_json(const struct installer *installer, const char *summary)
 
 static void print_row(const char *heading, const char *text)
 {
-	printf("%-10s %s\n", heading, shown(text));
+	printf("%-10s ", heading);
+	puts_escaped(text);
 }
 
 static const char *npu_state(const struct boot_entry *entry)

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
 
-#include "root.h"
+#include "../common/pool.h"
+#include "../common/root.h"
+#include "../common/text.h"
 #include "shell.h"
 
 #define NAME_CHARACTERS	"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
@@ -13,7 +15,7 @@ struct word {
 	bool unknown;
 };
 
-static void append(struct word *word, const char *text, size_t length)
+static void extend(struct word *word, const char *text, size_t length)
 {
 	if (word->length + length > ROOT_TEXT_LIMIT) {
 		word->unknown = true;
@@ -36,7 +38,7 @@ static const char *expand(const struct shell_variable *variable, const char *at,
 		return at;
 	}
 	word->unknown |= variable->unknown;
-	append(word, variable->value, strlen(variable->value));
+	extend(word, variable->value, strlen(variable->value));
 	return name + length + braced;
 }
 
@@ -53,13 +55,13 @@ static const char *read_word(const struct shell_variable *variable, const char *
 		} else if (!quote && (byte == '"' || byte == '\'')) {
 			quote = byte;
 		} else if (quote != '\'' && byte == '\\' && *at) {
-			append(word, at, *at != '\n');
+			extend(word, at, *at != '\n');
 			at++;
 		} else if (quote != '\'' && byte == '$') {
 			at = expand(variable, at, word);
 		} else {
 			word->unknown |= quote != '\'' && byte == '`';
-			append(word, &byte, 1);
+			extend(word, &byte, 1);
 		}
 	}
 	word->unknown |= quote != 0;

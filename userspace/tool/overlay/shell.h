@@ -3,8 +3,6 @@
 #ifndef SHELL_H
 #define SHELL_H
 
-#include "pool.h"
-
 struct shell_variable {
 	const char *name;
 	/* "" while it is not set. */

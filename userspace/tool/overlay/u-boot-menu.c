@@ -8,6 +8,10 @@
 #include <errno.h>
 #include <string.h>
 
+#include "../common/path.h"
+#include "../common/pool.h"
+#include "../common/root.h"
+#include "../common/text.h"
 #include "extlinux.h"
 #include "shell.h"
 

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
 
-#include "root.h"
+#include "../common/path.h"
+#include "../common/pool.h"
+#include "../common/text.h"
 #include "words.h"
 
 bool word_is_ours(const char *word)

@@ -3,7 +3,7 @@
 #ifndef WORDS_H
 #define WORDS_H
 
-#include "pool.h"
+#include "../common/string-list.h"
 
 /* The digits make a loader that goes by name apply the board's overlay first. */
 #define OUR_BOARD_PREFIX	"rkaccel-0-"
@@ -12,7 +12,6 @@
 
 #define BLANKS			" \t"
 #define WORD_SEPARATORS		" \t\r\n\"'"
-#define BYTE_ORDER_MARK		"\xef\xbb\xbf"
 
 /* @word is a name or a path. */
 bool word_is_ours(const char *word);

@@ -5,7 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "../overlay/root.h"
+#include "../common/pool.h"
+#include "../common/root.h"
 #include "qualify.h"
 
 #define OPTIONS_FILE	"/etc/modprobe.d/rkaccel-qualified.conf"
@@ -77,10 +78,9 @@ static enum status set_and_tell(const struct settings *settings, bool has_file)
 		return STATUS_OK;
 	}
 	object = json_object_new_object();
-	json_object_object_add(object, "passed", json_object_new_boolean(true));
+	put_flag(object, "passed", true);
 	put_text(object, "set", text.text);
-	json_object_object_add(object, "file",
-			       has_file ? json_object_new_string(OPTIONS_FILE) : NULL);
+	put_text(object, "file", has_file ? OPTIONS_FILE : NULL);
 	print_json(object);
 	return STATUS_OK;
 }

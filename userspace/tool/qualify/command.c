@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
-#include <getopt.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "../overlay/pool.h"
+#include "../common/options.h"
+#include "../common/pool.h"
+#include "../tool.h"
 #include "qualify.h"
 
 #define STATE		"/var/lib/rkaccel/qualify"
@@ -33,34 +34,24 @@ static const char help[] =
 	"  --json           print one JSON object\n\n"
 	"Exit status: 0 no step failed, 1 one did or the run ended early, 2 bad arguments.";
 
-static const struct option options[] = {
-	{ "risky", no_argument, NULL, 'k' },
-	{ "only", required_argument, NULL, 'o' },
-	{ "again", no_argument, NULL, 'a' },
-	{ "rounds", required_argument, NULL, 'n' },
-	{ "state", required_argument, NULL, 's' },
-	{ "report", required_argument, NULL, 'r' },
-	{ "json", no_argument, NULL, 'j' },
-	{ "help", no_argument, NULL, 'h' },
-	{ 0 },
-};
+enum { OPTION_RISKY, OPTION_ONLY, OPTION_AGAIN, OPTION_ROUNDS, OPTION_STATE, OPTION_REPORT };
+
+#define TAKES(option)	(1U << OPTION_##option)
 
 struct request {
-	const struct action *action;
 	const char *state;
 	const char *report;
 	struct strings only;
 	uint32_t rounds;
 	bool risky;
 	bool again;
-	bool help;
 	struct journal journal;
 };
 
 struct action {
 	const char *name;
 	enum status (*run)(struct request *request);
-	const char *options;	/* those that it takes, by their values above */
+	uint32_t options;	/* those that it takes */
 };
 
 static bool is_selected(const struct request *request, const struct step *step)
@@ -190,11 +181,11 @@ static enum status revert(struct request *request)
 }
 
 static const struct action actions[] = {
-	{ "run", run, "koansrj" },
-	{ "list", list, "j" },
-	{ "report", report, "srj" },
-	{ "apply", apply, "ksj" },
-	{ "revert", revert, "j" },
+	{ "run", run, UINT32_MAX },
+	{ "list", list, 0 },
+	{ "report", report, TAKES(STATE) | TAKES(REPORT) },
+	{ "apply", apply, TAKES(RISKY) | TAKES(STATE) },
+	{ "revert", revert, 0 },
 };
 
 static enum status parse_steps(struct request *request, const char *text)
@@ -212,71 +203,66 @@ static enum status parse_steps(struct request *request, const char *text)
 	return STATUS_OK;
 }
 
-static enum status parse_option(struct request *request, int option, const char *word)
+static enum status check_values(struct request *request, const struct strings *step_lists)
 {
-	switch (option) {
-	case 'o':
-		return parse_steps(request, optarg);
-	case 'n':
-		if (parse_number("--rounds", optarg, MOST_ROUNDS, &request->rounds))
+	for_each_string(text, step_lists)
+		if (parse_steps(request, text))
 			return STATUS_USAGE;
-		return request->rounds < FEWEST_ROUNDS ?
-		       complain(STATUS_USAGE, "--rounds must be at least %d", FEWEST_ROUNDS) :
-		       STATUS_OK;
-	case 's':
-	case 'r':
-		*(option == 's' ? &request->state : &request->report) = optarg;
-		return *optarg ? STATUS_OK : complain(STATUS_USAGE, "a path cannot be empty");
-	case '?':
-		return complain(STATUS_USAGE, "'%s' is no option, or lacks its value", word);
-	default:
-		request->risky |= option == 'k';
-		request->again |= option == 'a';
-		request->help |= option == 'h';
-		return STATUS_OK;
-	}
+	if (request->rounds < FEWEST_ROUNDS)
+		return complain(STATUS_USAGE, "--rounds must be at least %d", FEWEST_ROUNDS);
+	if (!*request->state || (request->report && !*request->report))
+		return complain(STATUS_USAGE, "a path cannot be empty");
+	return STATUS_OK;
 }
 
-static enum status parse(struct request *request, int argc, char **argv)
+/* NULL after a complaint. */
+static const struct action *choose_action(const struct command_line *line)
 {
-	struct phrase given = { "" };
-	enum status status = STATUS_OK;
-	const char *name;
-	int option;
+	const char *name = line->operand_count ? *line->operands : actions->name;
+	const struct action *action = NULL;
+	int misplaced;
 
-	opterr = 0;
-	while (!status && (option = getopt_long(argc, argv, "h", options, NULL)) >= 0) {
-		status = parse_option(request, option, argv[optind - 1]);
-		if (!strchr(given.text, option))
-			append(&given, "", "%c", option);
-	}
-	if (status || request->help)
-		return status;
-
-	name = optind < argc ? argv[optind++] : actions->name;
 	for (size_t i = 0; i < COUNT(actions); i++)
 		if (!strcmp(name, actions[i].name))
-			request->action = &actions[i];
-	if (!request->action || optind < argc)
-		return complain(STATUS_USAGE, "qualify has no argument '%s'",
-				request->action ? argv[optind] : name);
-	for (const struct option *known = options; known->name; known++)
-		if (strchr(given.text, known->val) && !strchr(request->action->options, known->val))
-			return complain(STATUS_USAGE, "%s does not take --%s", name, known->name);
-	return STATUS_OK;
+			action = &actions[i];
+	if (!action || line->operand_count > 1) {
+		complain(STATUS_USAGE, "qualify has no argument '%s'",
+			 action ? line->operands[1] : name);
+		return NULL;
+	}
+
+	misplaced = ffs((int)(line->given & ~action->options));
+	if (!misplaced)
+		return action;
+	complain(STATUS_USAGE, "%s does not take --%s", name, line->options[misplaced - 1].name);
+	return NULL;
 }
 
 enum status qualify_command(int argc, char **argv)
 {
-	struct request request = { .action = NULL, .state = STATE, .rounds = USUAL_ROUNDS };
-	enum status status = parse(&request, argc, argv);
+	struct request request = { .state = STATE, .rounds = USUAL_ROUNDS };
+	struct strings step_lists = { 0 };
+	const struct command_option options[] = {
+		[OPTION_RISKY] = { "risky", .flag = &request.risky },
+		[OPTION_ONLY] = { "only", .texts = &step_lists },
+		[OPTION_AGAIN] = { "again", .flag = &request.again },
+		[OPTION_ROUNDS] = { "rounds", .number = &request.rounds, .most = MOST_ROUNDS },
+		[OPTION_STATE] = { "state", .text = &request.state },
+		[OPTION_REPORT] = { "report", .text = &request.report },
+		{ 0 },
+	};
+	struct command_line line = { "qualify", help, .options = options };
+	const struct action *action;
+	enum status status;
 
-	if (!status && request.help)
-		puts(help);
-	if (status || !request.action)
-		return status;
+	if (!read_command_line(&line, argc, argv))
+		return line.status;
+	action = choose_action(&line);
+	if (!action || check_values(&request, &step_lists))
+		return STATUS_USAGE;
+
 	request.report = request.report ?: pool_format("%s/report.json", request.state);
-	status = request.action->run(&request);
+	status = action->run(&request);
 	json_object_put(request.journal.root);
 	return status;
 }

@@ -4,13 +4,13 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "../overlay/root.h"
+#include "../common/pool.h"
+#include "../common/root.h"
+#include "../common/tree.h"
 #include "qualify.h"
 
 #define JOURNAL_FORMAT	1
 #define JOURNAL_LIMIT	(4 << 20)
-#define JSON_STYLE	(JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | \
-			 JSON_C_TO_STRING_NOSLASHESCAPE)
 
 static const char *const outcome_names[OUTCOMES] = {
 	[OUTCOME_UNTRIED] = "untried",
@@ -31,45 +31,12 @@ static const char *get_text(const struct json_object *object, const char *key)
 	return json_object_get_string(json_object_object_get(object, key)) ?: "";
 }
 
-static int make_directories(const char *path)
-{
-	int error = 0;
-
-	for (size_t end = 1; !error && end < strlen(path); end++) {
-		const char *directory = pool_slice(path, end);
-
-		if (path[end] == '/' && !root_has_directory(AT_FDCWD, directory))
-			error = root_make_directory(AT_FDCWD, directory);
-		pool_free(directory);
-	}
-	return error;
-}
-
-enum status save_text(const char *path, const char *text)
-{
-	/* root_write() takes a bare name to be in the root directory. */
-	const char *full = *path == '/' ? path : pool_format("./%s", path);
-	int error = make_directories(full) ?:
-		    root_write(AT_FDCWD, full, (struct blob){ text, strlen(text) }, full);
-
-	if (error)
-		return complain(STATUS_FAILED, "cannot write %s: %s", path, root_strerror(error));
-	return STATUS_OK;
-}
-
-enum status save_json(const char *path, struct json_object *object)
-{
-	const char *text = pool_format("%s\n", json_object_to_json_string_ext(object, JSON_STYLE));
-
-	return save_text(path, text);
-}
-
 /* What results hold for. Nothing here tells one board from another of its kind. */
 static struct json_object *describe_system(void)
 {
 	struct json_object *system = json_object_new_object();
 
-	put_text(system, "board", first_line("/sys/firmware/devicetree/base/compatible").text);
+	put_text(system, "board", first_line(TREE_RUNNING "/compatible").text);
 	put_text(system, "kernel", first_line("/proc/sys/kernel/osrelease").text);
 	put_text(system, "version", rkaccel_version());
 	put_text(system, "driver_version", first_line(MODULE "/version").text);
@@ -88,7 +55,7 @@ bool journal_is_current(const struct journal *journal)
 
 void journal_restart(struct journal *journal)
 {
-	json_object_object_add(journal->root, "system", describe_system());
+	put_value(journal->root, "system", describe_system());
 	for_each_step(step)
 		if (journal_outcome(journal, step) != OUTCOME_HUNG)
 			json_object_object_del(journal->steps, step->name);
@@ -134,7 +101,7 @@ enum status journal_open(struct journal *journal, const char *directory)
 		journal->steps = json_object_new_object();
 		put_count(journal->root, "format", JOURNAL_FORMAT);
 		journal_restart(journal);
-		json_object_object_add(journal->root, "steps", journal->steps);
+		put_value(journal->root, "steps", journal->steps);
 		return STATUS_OK;
 	}
 	if (error)
@@ -163,7 +130,7 @@ struct json_object *journal_put(struct journal *journal, const struct step *step
 
 	put_text(record, "status", outcome_names[outcome]);
 	put_text(record, "detail", detail);
-	json_object_object_add(journal->steps, step->name, record);
+	put_value(journal->steps, step->name, record);
 	return record;
 }
 

@@ -33,8 +33,12 @@ struct json_object *log_end(int fd)
 	char record[RECORD_SIZE];
 	regex_t relevant;
 
-	if (fd < 0 || regcomp(&relevant, RELEVANT, REG_EXTENDED | REG_NOSUB))
+	if (fd < 0)
 		return lines;
+	if (regcomp(&relevant, RELEVANT, REG_EXTENDED | REG_NOSUB)) {
+		close(fd);
+		return lines;
+	}
 	while (json_object_array_length(lines) < MOST_LINES) {
 		ssize_t size = read(fd, record, sizeof(record) - 1);
 		char *text;

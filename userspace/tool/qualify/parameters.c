@@ -3,7 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "../overlay/pool.h"
+#include "../common/pool.h"
+#include "../common/string-list.h"
 #include "qualify.h"
 
 #define PATH	MODULE "/parameters/%s"

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../common/checked.h"
 #include "qualify.h"
 #include "raw.h"
 
@@ -50,7 +51,7 @@ static void neighbour_close(struct neighbour *neighbour)
 
 static void take_turns(struct probe *probe, unsigned int core, bool reuses)
 {
-	struct rkaccel_core_stats before = core_stats(probe, core), after;
+	struct rkaccel_core_stats before = core_stats(probe->device, core), after;
 	uint64_t turns = 2ULL * probe->rounds, resets;
 	struct neighbour neighbour = { .reuses = reuses };
 	uint32_t mask = 1U << core;
@@ -63,7 +64,7 @@ static void take_turns(struct probe *probe, unsigned int core, bool reuses)
 	for (uint32_t round = 0; round < probe->rounds && undecided(probe); round++)
 		if (went_well(probe, mask, neighbour_run(&neighbour)))
 			went_well(probe, mask, checked_run(&own));
-	after = core_stats(probe, core);
+	after = core_stats(probe->device, core);
 	neighbour_close(&neighbour);
 	checked_free(&own);
 
@@ -102,14 +103,14 @@ void probe_first_after_reset(struct probe *probe)
 	/* Without this, a core that lost every such job would leave the service. */
 	also_set(probe, RETRY_AFTER_RESET, "1");
 	for_each_core(core, probe->cores) {
-		uint64_t resets = core_stats(probe, core).resets;
+		uint64_t resets = core_stats(probe->device, core).resets;
 		unsigned long lost = lost_jobs(core);
 
 		if (!exists(CORE_FILE, core, LOST_JOBS))
 			decide(probe, OUTCOME_SKIPPED, phrase(NEEDS_DEBUGFS));
 		take_turns(probe, core, false);
 		lost = lost_jobs(core) - lost;
-		resets = core_stats(probe, core).resets - resets;
+		resets = core_stats(probe->device, core).resets - resets;
 		if (lost)
 			decide(probe, OUTCOME_FAILED,
 			       phrase("core %u lost it after %lu of %llu resets; "
@@ -133,7 +134,7 @@ void probe_snapshot(struct probe *probe)
 		for (uint32_t round = 0; round < probe->rounds && undecided(probe); round++) {
 			if (!went_well(probe, mask, checked_run(&job)))
 				break;
-			if (*matching_line(LAST_BLOCK, false, CORE_FILE, core, "registers").text)
+			if (*matching_line(LAST_BLOCK, CORE_FILE, core, "registers").text)
 				seen = true;
 		}
 		checked_free(&job);

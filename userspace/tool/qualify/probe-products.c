@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "../checked.h"
+#include "../common/checked.h"
 #include "qualify.h"
 
 #define CHAIN_ROWS	4
@@ -27,11 +27,11 @@ static bool run_round(struct probe *probe, uint32_t cores, struct checked_job *j
 	uint64_t tasks = 0, commits = 0, busy_ns = 0;
 
 	for_each_core(core, cores)
-		before[core] = core_stats(probe, core);
+		before[core] = core_stats(probe->device, core);
 	if (!went_well(probe, cores, checked_run(job)))
 		return false;
 	for_each_core(core, cores) {
-		struct rkaccel_core_stats after = core_stats(probe, core);
+		struct rkaccel_core_stats after = core_stats(probe->device, core);
 
 		tasks += after.tasks - before[core].tasks;
 		commits += after.commits - before[core].commits;

@@ -3,11 +3,12 @@
 #ifndef QUALIFY_H
 #define QUALIFY_H
 
-#include "../doctor/doctor.h"
-#include "../figures.h"
+#include "../common/json-output.h"
+#include "../common/npu.h"
+#include "../common/status.h"
+#include "../common/system.h"
 
 #define USUAL_CHAIN	"64"
-#define HZ_PER_MHZ	1000000
 /* The first round also pays for powering up, and so may hide that the cores overlap. */
 #define FEWEST_ROUNDS	2
 
@@ -106,14 +107,16 @@ void probe_weight_reuse(struct probe *probe);
 void probe_data_reuse(struct probe *probe);
 void probe_tight_banks(struct probe *probe);
 
-/* The first verdict of a step stands. */
+/* probe.c. The first verdict of a step stands. */
 void decide(struct probe *probe, enum outcome outcome, struct phrase detail);
 bool undecided(const struct probe *probe);
 /* Fails the step unless @error is "", and returns whether it is still undecided. */
 bool went_well(struct probe *probe, uint32_t cores, struct phrase error);
 /* Sets a parameter beside the step's own. */
 void also_set(struct probe *probe, enum parameter parameter, const char *value);
-struct rkaccel_core_stats core_stats(const struct probe *probe, unsigned int core);
+
+/* Runs the step between two checks of the cores. */
+void try_step(struct probe *probe);
 
 /* parameters.c. A phrase says what went wrong, or is "". */
 const char *parameter_name(enum parameter parameter);
@@ -147,7 +150,8 @@ bool has_failed(const struct journal *journal, const char *name);
 bool needs_retry_after_reset(const struct journal *journal);
 uint32_t good_cores(const struct journal *journal);
 const char *outcome_name(enum outcome outcome);
-/* Atomic and durable; makes the directories above @path. */
+
+/* save.c. Atomic and durable; makes the directories above @path. */
 enum status save_text(const char *path, const char *text);
 enum status save_json(const char *path, struct json_object *object);
 

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <node.h>
 #include <program/encoder.h>
 #include <program/registers.h>
 #include <rocket_accel.h>
 #include <string.h>
 
-#include "../../lib/node.h"
+#include "../common/checked.h"
+#include "../common/packing.h"
 #include "../decode/word.h"
 #include "raw.h"
 
@@ -13,8 +15,6 @@
 #define N		128
 #define REUSE_K		128
 #define TIGHT_K		1024
-#define GROUP		16
-#define BLOCK		32
 
 /* Of CBUF_CON0. */
 #define WEIGHT_REUSE	(1U << 13)
@@ -74,15 +74,8 @@ void raw_close(struct raw_job *job)
 
 void raw_load(struct raw_job *job)
 {
-	const uint16_t *b = job->reference.desc.weights;
-	size_t k = job->reference.desc.input_channels;
-	uint16_t *packed = job->memory->b;
-
 	memcpy(job->memory->a, job->reference.input, job->reference.input_bytes);
-	for (size_t group = 0; group < N; group += GROUP)
-		for (size_t block = 0; block < k; block += BLOCK)
-			for (size_t n = group; n < group + GROUP; n++, packed += BLOCK)
-				memcpy(packed, b + n * k + block, BLOCK * sizeof(*b));
+	pack_b_of(&job->reference, job->memory->b);
 	memset(job->memory->c, CHECKED_FILLER, sizeof(job->memory->c));
 }
 

@@ -6,7 +6,8 @@
 #ifndef QUALIFY_RAW_H
 #define QUALIFY_RAW_H
 
-#include "../checked.h"
+#include "../common/checked.h"
+#include "../common/text.h"
 
 enum raw_kind {
 	RAW_WEIGHT_REUSE,	/* the halves are rows, and share B */

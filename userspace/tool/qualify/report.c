@@ -7,7 +7,6 @@
 #include "qualify.h"
 
 #define REPORT_FORMAT	1
-#define MIB_SHIFT	20
 
 static const char *const kind_names[] = {
 	[STEP_CORE] = "core",
@@ -18,12 +17,9 @@ static const char *const kind_names[] = {
 
 void print_step(const struct journal *journal, const struct step *step)
 {
-	char detail[PHRASE_SIZE * ESCAPE_SIZE];
-
-	escape_text(detail, phrase("%s", journal_detail(journal, step)).text);
 	if (!json_output)
 		printf("%-7s  %-19s  %s\n", outcome_name(journal_outcome(journal, step)),
-		       step->name, detail);
+		       step->name, printable(journal_detail(journal, step)).text);
 }
 
 static struct json_object *describe_step(const struct step *step)
@@ -33,7 +29,7 @@ static struct json_object *describe_step(const struct step *step)
 	put_text(object, "step", step->name);
 	put_text(object, "summary", step->summary);
 	put_text(object, "kind", kind_names[step->kind]);
-	json_object_object_add(object, "risky", json_object_new_boolean(step->risky));
+	put_flag(object, "risky", step->risky);
 	if (step->parameter)
 		put_text(object, "setting",
 			 phrase("%s=%s", parameter_name(step->parameter), step->value).text);
@@ -54,7 +50,7 @@ void list_steps(void)
 	list = json_object_new_array();
 	for_each_step(step)
 		json_object_array_add(list, describe_step(step));
-	json_object_object_add(object, "steps", list);
+	put_value(object, "steps", list);
 	print_json(object);
 }
 
@@ -71,7 +67,7 @@ static struct json_object *step_results(const struct journal *journal)
 		put_text(entry, "detail", journal_detail(journal, step));
 		for (size_t i = 0; i < COUNT(extras); i++)
 			if (json_object_object_get_ex(record, extras[i], &value))
-				json_object_object_add(entry, extras[i], json_object_get(value));
+				put_value(entry, extras[i], json_object_get(value));
 		json_object_array_add(list, entry);
 	}
 	return list;
@@ -92,24 +88,20 @@ static struct json_object *all_parameters(void)
 static struct json_object *describe_machine(void)
 {
 	struct json_object *object = json_object_new_object();
-	int64_t page = sysconf(_SC_PAGESIZE);
 	bool kernel_iommu = exists(PLATFORM "/devices/%s/iommu_group", core_device(0).text);
 
-	put_count(object, "page_size", page);
-	put_count(object, "memory_mib", sysconf(_SC_PHYS_PAGES) * page >> MIB_SHIFT);
-	json_object_object_add(object, "kernel_iommu", json_object_new_boolean(kernel_iommu));
+	put_count(object, "page_size", getpagesize());
+	put_count(object, "memory_mib", physical_memory() / BYTES_PER_MIB);
+	put_flag(object, "kernel_iommu", kernel_iommu);
 	return object;
 }
 
 static void print_summary(const unsigned int *counts, const char *path, const char *earned)
 {
-	char escaped[PHRASE_SIZE * ESCAPE_SIZE];
-
 	printf("\n%u passed, %u failed, %u hung, %u skipped, %u untried.\n", counts[OUTCOME_PASSED],
 	       counts[OUTCOME_FAILED], counts[OUTCOME_HUNG], counts[OUTCOME_SKIPPED],
 	       counts[OUTCOME_UNTRIED]);
-	escape_text(escaped, phrase("%s", path).text);
-	printf("The report, to attach to a bug: %s\n", escaped);
+	printf("The report, to attach to a bug: %s\n", printable(path).text);
 	if (*earned)
 		printf("rkaccel qualify apply would set: %s\n", earned);
 }
@@ -127,14 +119,14 @@ enum status finish_report(const struct journal *journal, const char *path, bool 
 	passed = finished && counts[OUTCOME_PASSED] && !counts[OUTCOME_FAILED] &&
 		 !counts[OUTCOME_HUNG];
 
-	json_object_object_add(report, "format", json_object_new_int(REPORT_FORMAT));
-	json_object_object_add(report, "passed", json_object_new_boolean(passed));
-	json_object_object_add(report, "system",
-			       json_object_get(json_object_object_get(journal->root, "system")));
-	json_object_object_add(report, "machine", describe_machine());
-	json_object_object_add(report, "parameters", all_parameters());
+	put_count(report, "format", REPORT_FORMAT);
+	put_flag(report, "passed", passed);
+	put_value(report, "system",
+		  json_object_get(json_object_object_get(journal->root, "system")));
+	put_value(report, "machine", describe_machine());
+	put_value(report, "parameters", all_parameters());
 	put_text(report, "earned", earned.text);
-	json_object_object_add(report, "steps", step_results(journal));
+	put_value(report, "steps", step_results(journal));
 	if (save_json(path, report)) {
 		json_object_put(report);
 		return STATUS_FAILED;

@@ -15,8 +15,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../checked.h"
-#include "../overlay/root.h"
+#include "../common/process.h"
+#include "../common/root.h"
 #include "qualify.h"
 
 /* Held until the command ends; it guards the parameters, the note and every journal. */
@@ -28,111 +28,6 @@
 #define STEP_SECONDS		600
 #define ROUNDS_PER_SECOND	20
 #define DYING_SECONDS		60
-/* By then the clock has dropped and the cores are off, which is when a board may hang. */
-#define SETTLE_US		200000
-
-void decide(struct probe *probe, enum outcome outcome, struct phrase detail)
-{
-	if (undecided(probe)) {
-		probe->result->outcome = outcome;
-		probe->result->detail = detail;
-	}
-}
-
-bool undecided(const struct probe *probe)
-{
-	return probe->result->outcome == OUTCOME_TRYING;
-}
-
-bool went_well(struct probe *probe, uint32_t cores, struct phrase error)
-{
-	if (*error.text)
-		decide(probe, OUTCOME_FAILED, phrase("%s: %s", name_cores(cores).text, error.text));
-	return undecided(probe);
-}
-
-void also_set(struct probe *probe, enum parameter parameter, const char *value)
-{
-	struct settings settings = { 0 };
-	struct phrase error;
-
-	settings.value[parameter] = value;
-	error = put_settings(&settings);
-	if (*error.text)
-		decide(probe, OUTCOME_SKIPPED, error);
-}
-
-struct rkaccel_core_stats core_stats(const struct probe *probe, unsigned int core)
-{
-	struct rkaccel_core_stats stats = { 0 };
-
-	rkaccel_get_core_stats(probe->device, core, &stats);
-	return stats;
-}
-
-/* Whether the cores still do what they did in their own steps. */
-static struct phrase check_cores(const struct probe *probe)
-{
-	struct settings safest = safest_settings();
-	struct phrase error = put_settings(&safest);
-
-	if (*error.text)
-		return error;
-	usleep(SETTLE_US);
-	for_each_core(core, probe->step->kind == STEP_CORE ? 0 : probe->cores) {
-		error = checked_try(probe->device, 1U << core, checked_plain, COUNT(checked_plain));
-		if (*error.text)
-			return phrase("core %u fails a plain job: %s", core, error.text);
-	}
-	return error;
-}
-
-static void try_step(struct probe *probe)
-{
-	struct result *result = probe->result;
-	struct settings settings = { 0 };
-	struct phrase error;
-
-	settings.value[probe->step->parameter] = probe->step->value;
-	if (rkaccel_open(NULL, &probe->device))
-		error = phrase("%s", rkaccel_last_error());
-	else
-		error = check_cores(probe);
-	if (!*error.text)
-		error = put_settings(&settings);
-	if (*error.text) {
-		*result = (struct result){ OUTCOME_UNTRIED, error, true };
-		return;
-	}
-
-	probe->step->run(probe);
-	error = check_cores(probe);
-	if (*error.text) {
-		if (result->outcome != OUTCOME_FAILED)
-			*result = (struct result){ .outcome = OUTCOME_FAILED };
-		append(&result->detail, "; ", "afterwards, %s", error.text);
-		result->npu_broken = true;
-	}
-	rkaccel_close(probe->device);
-	usleep(SETTLE_US);
-}
-
-/* SIGCHLD, and those that ask this command to end. One that is ignored, as by nohup, does not. */
-static sigset_t awaited_signals(void)
-{
-	static const int endings[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGALRM };
-	sigset_t signals;
-
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGCHLD);
-	for (size_t i = 0; i < COUNT(endings); i++) {
-		struct sigaction action;
-
-		if (!sigaction(endings[i], NULL, &action) && action.sa_handler != SIG_IGN)
-			sigaddset(&signals, endings[i]);
-	}
-	return signals;
-}
 
 /* Returns 0 once @child has ended, -1 after @seconds, or a signal that came first. */
 static int await(pid_t child, const sigset_t *signals, time_t seconds, int *status)
@@ -203,11 +98,11 @@ static enum status record_result(struct journal *journal, const struct probe *pr
 	struct json_object *record = journal_put(journal, probe->step, result->outcome,
 						 result->detail.text);
 
-	json_object_object_add(record, "rounds", json_object_new_int64(probe->rounds));
+	put_count(record, "rounds", probe->rounds);
 	if (lseek(output, 0, SEEK_END) > 0 && !lseek(output, 0, SEEK_SET))
-		json_object_object_add(record, "output", json_object_from_fd(output));
+		put_value(record, "output", json_object_from_fd(output));
 	if (has_failed(journal, probe->step->name))
-		json_object_object_add(record, "log", log);
+		put_value(record, "log", log);
 	else
 		json_object_put(log);
 	return journal_save(journal);
@@ -216,12 +111,11 @@ static enum status record_result(struct journal *journal, const struct probe *pr
 static enum status run_recorded(struct journal *journal, struct probe *probe, int output)
 {
 	struct settings saved = current_settings();
-	sigset_t signals = awaited_signals(), before;
+	struct held_signals signals;
 	int interruption = 0;
 	enum status status;
 
-	signal(SIGCHLD, SIG_DFL);
-	sigprocmask(SIG_BLOCK, &signals, &before);
+	hold_signals(&signals);
 	journal_put(journal, probe->step, OUTCOME_TRYING, "");
 	status = save_text(NOTE, phrase(NOTE_HEADING " %s\n", format_settings(&saved).text).text) ?:
 		 journal_save(journal);
@@ -229,7 +123,7 @@ static enum status run_recorded(struct journal *journal, struct probe *probe, in
 		int log = log_begin(probe->step);
 		enum status restored;
 
-		interruption = supervise(probe, &signals, output);
+		interruption = supervise(probe, &signals.held, output);
 		restored = restore(&saved);
 		status = record_result(journal, probe, output, log_end(log)) ?: restored;
 	}
@@ -237,7 +131,7 @@ static enum status run_recorded(struct journal *journal, struct probe *probe, in
 		unlink(NOTE);
 	if (interruption)
 		raise(interruption);
-	sigprocmask(SIG_SETMASK, &before, NULL);
+	sigprocmask(SIG_SETMASK, &signals.usual, NULL);
 	return status;
 }
 

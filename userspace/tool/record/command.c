@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <fcntl.h>
-#include <getopt.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "../figures.h"
+#include "../common/clock.h"
+#include "../common/options.h"
 #include "../trace/trace.h"
 #include "child.h"
 #include "perfetto.h"
@@ -21,7 +21,6 @@ struct options {
 	const char *output;
 	uint32_t buffer_kib;
 	char **command;
-	bool help;
 };
 
 static const char help[] =
@@ -33,35 +32,6 @@ static const char help[] =
 	"  --buffer KIB       the kernel's buffer for each CPU (default 2048, at most 262144)\n"
 	"  --json             print one JSON object; COMMAND's output goes to standard error\n\n"
 	"Exit status: COMMAND's; 1 recording failed, 2 bad arguments.";
-
-static enum status parse(int argc, char **argv, struct options *options)
-{
-	static const struct option known[] = {
-		{ "output", required_argument, NULL, 'o' },
-		{ "buffer", required_argument, NULL, 'b' },
-		{ "json", no_argument, NULL, 'j' },
-		{ "help", no_argument, NULL, 'h' },
-		{ 0 },
-	};
-	int option;
-
-	while ((option = getopt_long(argc, argv, "+:o:h", known, NULL)) != -1) {
-		if (option == 'o')
-			options->output = optarg;
-		else if (option == 'h')
-			options->help = true;
-		else if (option == 'b' &&
-			 parse_number("--buffer", optarg, MOST_BUFFER_KIB, &options->buffer_kib))
-			return STATUS_USAGE;
-		else if (option == '?' || option == ':')
-			return complain(STATUS_USAGE, "'%s' is unknown or lacks its value",
-					argv[optind - 1]);
-	}
-	options->command = argv + optind;
-	if (!options->help && (optind == argc || strcmp(argv[optind - 1], "--")))
-		return complain(STATUS_USAGE, "give the command to record after --");
-	return STATUS_OK;
-}
 
 static bool follow(void *context, const struct event *event)
 {
@@ -133,21 +103,26 @@ static int record(const struct options *options, struct tracer *tracer, struct c
 enum status record_command(int argc, char **argv)
 {
 	struct options options = { .buffer_kib = DEFAULT_BUFFER_KIB };
+	const struct command_option known[] = {
+		{ "output", 'o', .text = &options.output },
+		{ "buffer", .number = &options.buffer_kib, .most = MOST_BUFFER_KIB },
+		{ 0 },
+	};
+	struct command_line line = { "trace record", help, known, .wraps_command = true };
 	struct recording recording = { 0 };
 	struct perfetto file = { 0 };
 	struct child child = { 0 };
 	struct tracer tracer;
-	int status = parse(argc, argv, &options);
+	int status;
 
-	if (status)
-		return status;
-	if (options.help) {
-		puts(help);
-		return STATUS_OK;
-	}
+	if (!read_command_line(&line, argc, argv))
+		return line.status;
+	if (!line.operand_count || strcmp(line.operands[-1], "--"))
+		return complain(STATUS_USAGE, "give the command to record after --");
+	options.command = line.operands;
 
 	recording.file = options.output ? &file : NULL;
-	child_hold_signals(&child);
+	hold_signals(&child.signals);
 	status = tracer_open(&tracer, options.buffer_kib);
 	if (!status)
 		status = record(&options, &tracer, &child, &recording);

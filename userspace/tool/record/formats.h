@@ -5,7 +5,7 @@
 
 #include <tracefs.h>
 
-#include "../tool.h"
+#include "../common/status.h"
 #include "event.h"
 
 struct formats {

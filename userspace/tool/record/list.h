@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* An array that grows. */
+/* An array that grows. Lack of memory is an error, since a recording must be cleaned up. */
 #ifndef RECORD_LIST_H
 #define RECORD_LIST_H
 

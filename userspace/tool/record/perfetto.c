@@ -6,8 +6,8 @@
  */
 #include <inttypes.h>
 
-#include "../doctor/system.h"
-#include "../figures.h"
+#include "../common/json-output.h"
+#include "../common/text.h"
 #include "perfetto.h"
 
 #define FILE_FORMAT	1
@@ -33,8 +33,7 @@ static void add_microseconds(struct json_object *object, const char *key, uint64
 {
 	struct phrase text = phrase("%" PRIu64 ".%03" PRIu64, ns / NS_PER_US, ns % NS_PER_US);
 
-	json_object_object_add(object, key,
-			       json_object_new_double_s((double)ns / NS_PER_US, text.text));
+	put_value(object, key, json_object_new_double_s((double)ns / NS_PER_US, text.text));
 }
 
 /* Returns the event, and in @args its arguments. */
@@ -50,7 +49,7 @@ static struct json_object *new_event(const char *phase, const char *name, int gr
 	put_count(event, "tid", track);
 	add_microseconds(event, "ts", time);
 	*args = json_object_new_object();
-	json_object_object_add(event, "args", *args);
+	put_value(event, "args", *args);
 	return event;
 }
 
@@ -120,7 +119,7 @@ void perfetto_wait(struct perfetto *file, const struct job *job, struct span spa
 		struct json_object *id = json_object_new_object();
 
 		put_text(id, "local", phrase("0x%" PRIx64, job->id).text);
-		json_object_object_add(event, "id2", id);
+		put_value(event, "id2", id);
 		if (!end) {
 			put_count(args, "job", job->id);
 			put_count(args, "client", job->client);

@@ -4,8 +4,8 @@
 #define RECORD_RECORDING_H
 
 #include <rocket_accel.h>
+#include <stdbool.h>
 
-#include "../tool.h"
 #include "event.h"
 #include "list.h"
 

@@ -4,8 +4,9 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "../doctor/system.h"
-#include "../figures.h"
+#include "../common/clock.h"
+#include "../common/json-output.h"
+#include "../common/text.h"
 #include "recording.h"
 
 #define JSON_FORMAT	1
@@ -111,11 +112,11 @@ static struct json_object *as_json(const struct recording *recording)
 	struct json_object *report = json_object_new_object(), *cores = json_object_new_array();
 
 	put_count(report, "format", JSON_FORMAT);
-	json_object_object_add(report, "passed", json_object_new_boolean(!recording->exit_status));
+	put_flag(report, "passed", !recording->exit_status);
 	put_count(report, "exit_status", recording->exit_status);
 	put_count(report, "duration_ns", duration(recording));
 	put_count(report, "lost_events", recording->lost_events);
-	json_object_object_add(report, "cores", cores);
+	put_value(report, "cores", cores);
 	for (unsigned int i = 0; i < DRM_ROCKET_MAX_CORES; i++) {
 		const struct core_use *use = &recording->cores[i];
 		struct json_object *core = json_object_new_object();
@@ -143,9 +144,9 @@ static struct json_object *as_json(const struct recording *recording)
 				put_count(latency, key.text,
 					  percentile(samples, ranks[rank].percent));
 			else
-				json_object_object_add(latency, key.text, NULL);
+				put_value(latency, key.text, NULL);
 		}
-		json_object_object_add(report, latency_names[i].key, latency);
+		put_value(report, latency_names[i].key, latency);
 	}
 	return report;
 }

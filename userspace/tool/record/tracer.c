@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../doctor/system.h"
+#include "../common/system.h"
 #include "tracer.h"
 
 #define INSTANCE_PREFIX	"rkaccel-record-"

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "../doctor/system.h"
+#include "../common/system.h"
 #include "perfetto.h"
 
 /* Bounds the relay on a CPU that stays with one thread, so that another device's is not ours. */

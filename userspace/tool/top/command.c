@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: MIT
-#include <getopt.h>
 #include <node.h>
 #include <rkaccel.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "../common/json-output.h"
+#include "../common/options.h"
+#include "../tool.h"
 #include "top.h"
 
 #define DEFAULT_INTERVAL_MS	1000
@@ -19,7 +20,6 @@ struct options {
 	uint32_t interval_ms;
 	uint32_t count;		/* 0 if not given */
 	bool prometheus;
-	bool help;
 };
 
 static const char help[] =
@@ -33,45 +33,6 @@ static const char help[] =
 	"  --json         print one JSON object for each sample\n"
 	"  --prometheus   print one sample in Prometheus's text format\n\n"
 	"Exit status: 0 success, 1 the NPU cannot be read, 2 bad arguments.";
-
-static enum status parse(int argc, char **argv, struct options *options)
-{
-	static const struct option known[] = {
-		{ "interval", required_argument, NULL, 'i' },
-		{ "count", required_argument, NULL, 'c' },
-		{ "device", required_argument, NULL, 'd' },
-		{ "json", no_argument, NULL, 'j' },
-		{ "prometheus", no_argument, NULL, 'p' },
-		{ "help", no_argument, NULL, 'h' },
-		{ 0 },
-	};
-	enum status status = STATUS_OK;
-	int option;
-
-	while (!status && (option = getopt_long(argc, argv, ":h", known, NULL)) != -1) {
-		if (option == 'i')
-			status = parse_number("--interval", optarg, MOST_INTERVAL_MS,
-					      &options->interval_ms);
-		else if (option == 'c')
-			status = parse_number("--count", optarg, UINT32_MAX, &options->count);
-		else if (option == 'd')
-			options->device = optarg;
-		else if (option == 'p')
-			options->prometheus = true;
-		else if (option == 'h')
-			options->help = true;
-		else if (option == 'j')
-			json_output = true;
-		else
-			status = complain(STATUS_USAGE, "'%s' is unknown or lacks its value",
-					  argv[optind - 1]);
-	}
-	if (!status && optind < argc)
-		return complain(STATUS_USAGE, "top has no argument '%s'", argv[optind]);
-	if (!status && options->prometheus && (json_output || options->count > 1))
-		return complain(STATUS_USAGE, "--prometheus prints one sample, and no JSON");
-	return status;
-}
 
 static void show(const struct options *options, const struct sample *sample, bool live)
 {
@@ -124,15 +85,24 @@ static enum status monitor(const struct options *options, int device)
 enum status top_command(int argc, char **argv)
 {
 	struct options options = { .interval_ms = DEFAULT_INTERVAL_MS };
-	enum status status = parse(argc, argv, &options);
+	const struct command_option known[] = {
+		{ "interval", .number = &options.interval_ms, .most = MOST_INTERVAL_MS },
+		{ "count", .number = &options.count, .most = UINT32_MAX },
+		{ "device", .text = &options.device },
+		{ "prometheus", .flag = &options.prometheus },
+		{ 0 },
+	};
+	struct command_line line = { "top", help, .options = known };
+	enum status status;
 	int device;
 
-	if (status)
-		return status;
-	if (options.help) {
-		puts(help);
-		return STATUS_OK;
-	}
+	if (!read_command_line(&line, argc, argv))
+		return line.status;
+	if (line.operand_count)
+		return complain(STATUS_USAGE, "top has no argument '%s'", *line.operands);
+	if (options.prometheus && (json_output || options.count > 1))
+		return complain(STATUS_USAGE, "--prometheus prints one sample, and no JSON");
+
 	device = rka_node_open(options.device);
 	if (device < 0)
 		return complain(STATUS_FAILED, "%s; try rkaccel doctor", rkaccel_last_error());

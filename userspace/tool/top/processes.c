@@ -4,27 +4,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "../doctor/system.h"
+#include "../common/system.h"
 #include "top.h"
-
-#define KIB_SHIFT	10
-#define MIB_SHIFT	20
-
-/* All of it, newlines too. */
-static void read_start(char *text, size_t size, const char *path)
-{
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	ssize_t length = fd < 0 ? 0 : read(fd, text, size - 1);
-
-	text[length < 0 ? 0 : length] = '\0';
-	if (fd >= 0)
-		close(fd);
-}
 
 /* 0 without such a line; sizes in bytes. */
 static uint64_t value_of(const char *fdinfo, const char *key)
@@ -37,45 +24,37 @@ static uint64_t value_of(const char *fdinfo, const char *key)
 		return 0;
 	value = strtoull(strchr(line, ':') + 1, &unit, 10);
 	if (!strncmp(unit, " KiB", strlen(" KiB")))
-		return value << KIB_SHIFT;
-	return strncmp(unit, " MiB", strlen(" MiB")) ? value : value << MIB_SHIFT;
+		return value * BYTES_PER_KIB;
+	return strncmp(unit, " MiB", strlen(" MiB")) ? value : value * BYTES_PER_MIB;
 }
 
 static const struct client *find_client(const struct sample *sample, uint64_t id)
 {
-	const struct client *clients = sample->clients.items;
-
-	for (size_t i = 0; i < sample->clients.count; i++)
-		if (clients[i].id == id)
-			return &clients[i];
+	FOR_EACH(client, sample->clients)
+		if (client->id == id)
+			return client;
 	return NULL;
 }
 
 /* A file that was duplicated or inherited counts once, for the lowest pid. */
-static bool add_file(struct process *process, const char *fd, const struct sample *before,
+static void add_file(struct process *process, const char *fd, const struct sample *before,
 		     struct sample *sample)
 {
-	const struct client *earlier;
-	struct client *client;
-	struct phrase fdinfo;
-	uint64_t id;
+	struct phrase fdinfo = file_start("/proc/%d/fdinfo/%s", process->pid, fd);
+	struct client client = {
+		.id = value_of(fdinfo.text, "drm-client-id"),
+		.busy_ns = value_of(fdinfo.text, "drm-engine-npu"),
+	};
+	const struct client *earlier = find_client(before, client.id);
 
-	read_start(fdinfo.text, sizeof(fdinfo.text),
-		   phrase("/proc/%d/fdinfo/%s", process->pid, fd).text);
-	id = value_of(fdinfo.text, "drm-client-id");
-	if (!id || find_client(sample, id))
-		return true;
-	client = list_extend(&sample->clients, sizeof(*client));
-	if (!client)
-		return false;
-	*client = (struct client){ id, value_of(fdinfo.text, "drm-engine-npu") };
+	if (!client.id || find_client(sample, client.id))
+		return;
+	APPEND(sample->clients, client);
 
-	earlier = find_client(before, id);
-	process->busy_ns += client->busy_ns;
-	if (!earlier || earlier->busy_ns < client->busy_ns)
-		process->recent_ns += client->busy_ns - (earlier ? earlier->busy_ns : 0);
+	process->busy_ns += client.busy_ns;
+	if (!earlier || earlier->busy_ns < client.busy_ns)
+		process->recent_ns += client.busy_ns - (earlier ? earlier->busy_ns : 0);
 	process->memory += value_of(fdinfo.text, "drm-total-memory");
-	return true;
 }
 
 /* Without asking a network file system, which may hang. */
@@ -88,39 +67,38 @@ static bool is_device(DIR *files, const char *fd, dev_t device)
 	       makedev(file.stx_rdev_major, file.stx_rdev_minor) == device;
 }
 
-static bool keep_process(struct process *process, struct sample *sample)
+static void read_name(struct process *process)
 {
-	struct process *kept = list_extend(&sample->processes, sizeof(*kept));
-	char line[NAME_SIZE + 1];
+	struct phrase line = file_start("/proc/%d/comm", process->pid);
 
-	if (!kept)
-		return false;
-	read_start(line, sizeof(line), phrase("/proc/%d/comm", process->pid).text);
-	/* The kernel ends the name with a newline. */
-	if (*line)
-		memcpy(process->name, line, strlen(line) - 1);
-	*kept = *process;
-	return true;
+	/* The kernel ends the name with a newline, but the name may hold some too. */
+	if (*line.text)
+		snprintf(process->name, sizeof(process->name), "%.*s", (int)strlen(line.text) - 1,
+			 line.text);
 }
 
-static bool examine(pid_t pid, dev_t device, const struct sample *before, struct sample *sample)
+static void examine(pid_t pid, dev_t device, const struct sample *before, struct sample *sample)
 {
 	DIR *files = opendir(phrase("/proc/%d/fd", pid).text);
 	struct process process = { .pid = pid };
-	bool has_device = false, enough_memory = true;
+	bool has_device = false;
 
 	if (!files) {
 		sample->some_hidden |= errno == EACCES;
-		return true;
+		return;
 	}
-	for (struct dirent *fd = readdir(files); fd && enough_memory; fd = readdir(files)) {
+	for (const struct dirent *fd; (fd = readdir(files));) {
 		if (!is_device(files, fd->d_name, device))
 			continue;
 		has_device = true;
-		enough_memory = add_file(&process, fd->d_name, before, sample);
+		add_file(&process, fd->d_name, before, sample);
 	}
 	closedir(files);
-	return enough_memory && (!has_device || keep_process(&process, sample));
+
+	if (has_device) {
+		read_name(&process);
+		APPEND(sample->processes, process);
+	}
 }
 
 static int busiest_first(const void *left, const void *right)
@@ -132,24 +110,23 @@ static int busiest_first(const void *left, const void *right)
 	return a->pid - b->pid;
 }
 
-bool find_processes(dev_t device, const struct sample *before, struct sample *sample)
+void find_processes(dev_t device, const struct sample *before, struct sample *sample)
 {
 	DIR *proc = opendir("/proc");
-	bool enough_memory = true;
 
 	if (!proc) {
 		sample->some_hidden = true;
-		return true;
+		return;
 	}
-	for (struct dirent *entry = readdir(proc); entry && enough_memory; entry = readdir(proc)) {
+	for (const struct dirent *entry; (entry = readdir(proc));) {
 		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
 
 		if (pid > 0 && pid != getpid())
-			enough_memory = examine(pid, device, before, sample);
+			examine(pid, device, before, sample);
 	}
 	closedir(proc);
+
 	if (sample->processes.count)
-		qsort(sample->processes.items, sample->processes.count, sizeof(struct process),
+		qsort(sample->processes.at, sample->processes.count, sizeof(struct process),
 		      busiest_first);
-	return enough_memory;
 }

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "../doctor/system.h"
+#include "../common/text.h"
 #include "top.h"
 
 #define PREFIX		"rkaccel_"
@@ -24,10 +24,10 @@ static void start_core(const char *metric, unsigned int core)
 
 static void start_process(const char *metric, const struct process *process)
 {
-	char name[NAME_SIZE * ESCAPE_SIZE];
+	struct phrase name = printable(process->name);
 
 	printf(PREFIX "%s{pid=\"%d\",name=\"", metric, process->pid);
-	for (const char *letter = escape_text(name, process->name); *letter; letter++)
+	for (const char *letter = name.text; *letter; letter++)
 		printf(*letter == '"' || *letter == '\\' ? "\\%c" : "%c", *letter);
 	printf("\"} ");
 }
@@ -101,5 +101,5 @@ void show_prometheus(const struct sample *sample)
 	       declare("max_clock_hertz", "gauge", "Rate that a job would get"),
 	       sample->max_clock_hz);
 	show_cores(sample->cores);
-	show_processes(sample->processes.items, sample->processes.count);
+	show_processes(sample->processes.at, sample->processes.count);
 }

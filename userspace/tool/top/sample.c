@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <libgen.h>
 #include <math.h>
-#include <node.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "../doctor/system.h"
+#include "../common/clock.h"
+#include "../common/npu.h"
+#include "../common/system.h"
 #include "top.h"
 
 /* A zone's number depends on the board. Mainline's trees spell it with -, and some others _. */
@@ -43,19 +45,10 @@ static double temperature(void)
 	return *reading.text ? strtod(reading.text, NULL) / MILLIDEGREES : NAN;
 }
 
-static int query(int device, enum drm_rocket_query type, uint32_t index, void *answer, size_t size)
-{
-	struct drm_rocket_dev_query request = {
-		.type = type, .index = index, .pointer = (uintptr_t)answer, .size = size,
-	};
-
-	return rka_node_ioctl(device, DRM_IOCTL_ROCKET_DEV_QUERY, &request);
-}
-
 static int read_cores(int device, const struct sample *before, struct sample *sample)
 {
 	struct drm_rocket_info info = { 0 };
-	int err = query(device, DRM_ROCKET_QUERY_INFO, 0, &info, sizeof(info));
+	int err = query_npu(device, DRM_ROCKET_QUERY_INFO, 0, &info, sizeof(info));
 
 	sample->mainline = err == -EINVAL || err == -ENOTTY;
 	if (sample->mainline)
@@ -66,7 +59,8 @@ static int read_cores(int device, const struct sample *before, struct sample *sa
 	for (uint32_t i = 0; i < DRM_ROCKET_MAX_CORES && !err; i++) {
 		struct core *core = &sample->cores[i];
 
-		err = query(device, DRM_ROCKET_QUERY_CORE, i, &core->stats, sizeof(core->stats));
+		err = query_npu(device, DRM_ROCKET_QUERY_CORE, i, &core->stats,
+				sizeof(core->stats));
 		core->in_service = info.core_mask & 1U << i;
 		/* The clock and the core are not read at the same instant. */
 		core->load = fmin(PERCENT, percent_of(core->stats.busy_ns -
@@ -86,14 +80,13 @@ enum status take_sample(int device, const struct sample *before, struct sample *
 	err = fstat(device, &node) ? -errno : read_cores(device, before, sample);
 	if (err)
 		return complain(STATUS_FAILED, "cannot query the NPU: %s", strerror(-err));
-	if (!find_processes(node.st_rdev, before, sample))
-		return complain(STATUS_FAILED, "out of memory");
+	find_processes(node.st_rdev, before, sample);
 	sample->celsius = temperature();
 	return STATUS_OK;
 }
 
 void release_sample(struct sample *sample)
 {
-	free(sample->clients.items);
-	free(sample->processes.items);
+	free(sample->clients.at);
+	free(sample->processes.at);
 }

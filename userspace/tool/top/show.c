@@ -4,12 +4,13 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "../common/clock.h"
+#include "../common/json-output.h"
+#include "../common/text.h"
 #include "top.h"
 
 #define JSON_FORMAT	1
 #define BAR_WIDTH	50
-#define HZ_PER_MHZ	1e6
-#define BYTES_PER_MIB	(1024.0 * 1024)
 /* Of a screen: all but the processes, with the line of the cursor. */
 #define OTHER_ROWS	(2 * DRM_ROCKET_MAX_CORES + 9)
 
@@ -38,8 +39,6 @@ static void show_cores(const struct sample *sample)
 
 static void show_process(const struct sample *sample, const struct process *process)
 {
-	char name[NAME_SIZE * ESCAPE_SIZE];
-
 	printf("%7d ", process->pid);
 	if (sample->mainline)
 		printf("%7s %11s %11s", "-", "-", "-");
@@ -47,12 +46,12 @@ static void show_process(const struct sample *sample, const struct process *proc
 		printf("%6.1f%% %11.3f %11.1f", percent_of(process->recent_ns, sample->interval),
 		       (double)process->busy_ns / NS_PER_S,
 		       (double)process->memory / BYTES_PER_MIB);
-	printf("  %s\n", escape_text(name, process->name));
+	printf("  %s\n", printable(process->name).text);
 }
 
 void show_text(const struct sample *sample, unsigned int rows)
 {
-	const struct process *processes = sample->processes.items;
+	const struct process *processes = sample->processes.at;
 	size_t shown = sample->processes.count;
 
 	printf("RK3588 NPU");
@@ -89,8 +88,7 @@ static struct json_object *cores_as_json(const struct sample *sample)
 		struct json_object *entry = json_object_new_object();
 
 		put_count(entry, "core", i);
-		json_object_object_add(entry, "in_service",
-				       json_object_new_boolean(core->in_service));
+		put_flag(entry, "in_service", core->in_service);
 		put_figure(entry, "load_percent", core->load);
 		put_count(entry, "busy_ns", core->stats.busy_ns);
 		for (size_t j = 0; j < COUNTERS; j++)
@@ -103,27 +101,24 @@ static struct json_object *cores_as_json(const struct sample *sample)
 static void put_unless_mainline(const struct sample *sample, struct json_object *object,
 				const char *key, uint64_t count)
 {
-	json_object_object_add(object, key,
-			       sample->mainline ? NULL : json_object_new_uint64(count));
+	put_value(object, key, sample->mainline ? NULL : json_object_new_uint64(count));
 }
 
 void show_json(const struct sample *sample)
 {
 	struct json_object *report = json_object_new_object(), *list = json_object_new_array();
-	const struct process *processes = sample->processes.items;
+	const struct process *processes = sample->processes.at;
 
 	put_count(report, "format", JSON_FORMAT);
 	put_text(report, "driver", sample->mainline ? "mainline" : "rkaccel");
-	json_object_object_add(report, "note",
-			       sample->mainline ? json_object_new_string(MAINLINE_NOTE) : NULL);
+	put_text(report, "note", sample->mainline ? MAINLINE_NOTE : NULL);
 	put_count(report, "interval_ns", sample->interval);
 	put_unless_mainline(sample, report, "clock_hz", sample->clock_hz);
 	put_unless_mainline(sample, report, "max_clock_hz", sample->max_clock_hz);
 	put_figure(report, "temperature_celsius", sample->celsius);
-	json_object_object_add(report, "cores", sample->mainline ? NULL : cores_as_json(sample));
-	json_object_object_add(report, "all_processes",
-			       json_object_new_boolean(!sample->some_hidden));
-	json_object_object_add(report, "processes", list);
+	put_value(report, "cores", sample->mainline ? NULL : cores_as_json(sample));
+	put_flag(report, "all_processes", !sample->some_hidden);
+	put_value(report, "processes", list);
 
 	for (size_t i = 0; i < sample->processes.count; i++) {
 		const struct process *process = &processes[i];

@@ -6,8 +6,8 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-#include "../figures.h"
-#include "../record/list.h"
+#include "../common/list.h"
+#include "../common/status.h"
 
 #define NAME_SIZE	16	/* as in the kernel */
 #define COUNTERS	7
@@ -40,8 +40,8 @@ struct sample {
 	uint64_t max_clock_hz;	/* what a job would get */
 	double celsius;		/* NaN without a sensor */
 	struct core cores[DRM_ROCKET_MAX_CORES];
-	struct list clients;
-	struct list processes;	/* the busiest first */
+	LIST(struct client) clients;
+	LIST(struct process) processes;	/* the busiest first */
 	bool some_hidden;	/* there are processes whose files we may not see */
 };
 
@@ -58,8 +58,8 @@ uint64_t counter_value(const struct core *core, const struct counter *counter);
 enum status take_sample(int device, const struct sample *before, struct sample *sample);
 void release_sample(struct sample *sample);
 
-/* processes.c. Returns false for lack of memory. */
-bool find_processes(dev_t device, const struct sample *before, struct sample *sample);
+/* processes.c */
+void find_processes(dev_t device, const struct sample *before, struct sample *sample);
 
 /* show.c and prometheus.c. @rows limits the screen's height, unless it is 0. */
 void show_text(const struct sample *sample, unsigned int rows);

@@ -7,12 +7,30 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "../common/options.h"
 #include "report.h"
 #include "scanner.h"
 #include "trace.h"
 
 #define KERNEL_LOG		"/dev/kmsg"
 #define SHOWN_DIFFERENCES	12
+
+static const char help[] =
+	"Usage: rkaccel trace [FILE|-] [--json]\n"
+	"       rkaccel trace diff GOOD BAD [--all]\n"
+	"       rkaccel trace record [--output FILE] [--buffer KIB] -- COMMAND...\n"
+	"       rkaccel trace decode FILE|- [--stalled TASK] [--brief] [--traps]\n"
+	"       rkaccel trace capture [--output DIRECTORY] -- COMMAND...\n"
+	"       rkaccel trace replay DIRECTORY [--core N] [--jobs LIST]\n\n"
+	"Explains what a kernel log or an ftrace text says about the NPU. Without FILE it\n"
+	"reads standard input or, if that is a terminal, this machine's kernel log.\n\n"
+	"  diff      compare two runs, or two snapshots\n"
+	"  record    measure use, waits and latencies while a command runs\n"
+	"  decode    name the registers of a regcmd or a dump, and flag known traps\n"
+	"  capture   save the jobs of a command, with their buffers\n"
+	"  replay    run captured jobs again, and compare their outputs\n\n"
+	"  --json    print one JSON object\n\n"
+	"Exit status: 0 no fault, 1 a fault, 2 no NPU evidence or unreadable input.";
 
 static const char diff_help[] =
 	"Usage: rkaccel trace diff GOOD BAD [--all] [--json]\n\n"
@@ -22,11 +40,7 @@ static const char diff_help[] =
 	"  --json    print one JSON object\n\n"
 	"Exit status: 0 no difference, 1 they differ, 2 nothing to compare or unreadable input.";
 
-struct arguments {
-	const char *files[2];
-	size_t count;
-	bool all, help;
-};
+enum { GOOD, BAD, RUNS };
 
 static volatile sig_atomic_t interrupted;
 static struct precedents precedents;
@@ -34,30 +48,6 @@ static struct precedents precedents;
 static void interrupt(int signal)
 {
 	interrupted = signal;
-}
-
-static enum status parse(int argc, char **argv, bool diff, struct arguments *arguments)
-{
-	bool options = true;
-
-	for (int i = 1; i < argc; i++) {
-		const char *word = argv[i];
-
-		if (!options || word[0] != '-' || !word[1]) {
-			if (arguments->count > diff)
-				return complain(STATUS_USAGE, "'%s' is one file too many", word);
-			arguments->files[arguments->count++] = word;
-		} else if (!strcmp(word, "--")) {
-			options = false;
-		} else if (!strcmp(word, "--help") || !strcmp(word, "-h")) {
-			arguments->help = true;
-		} else if (diff && !strcmp(word, "--all")) {
-			arguments->all = true;
-		} else if (strcmp(word, "--json")) {
-			return complain(STATUS_USAGE, "trace has no option %s", word);
-		}
-	}
-	return STATUS_OK;
 }
 
 static bool is_kernel_log(int fd)
@@ -70,8 +60,8 @@ static bool is_kernel_log(int fd)
 
 static bool is_compressed(const char *text, ssize_t size)
 {
-	return size >= 4 && (starts_with(text, "\x1f\x8b\x08") || starts_with(text, "\xfd" "7zX") ||
-			     starts_with(text, "\x28\xb5\x2f\xfd"));
+	return size >= 4 && (has_prefix(text, "\x1f\x8b\x08") || has_prefix(text, "\xfd" "7zX") ||
+			     has_prefix(text, "\x28\xb5\x2f\xfd"));
 }
 
 /* Returns an errno. Ctrl-C ends an endless input, such as trace_pipe, and the verdict follows. */
@@ -140,15 +130,16 @@ static void show(struct json_object *report, void (*print)(FILE *, struct json_o
 
 enum status analyse_command(int argc, char **argv)
 {
-	struct arguments arguments = { .files = { isatty(STDIN_FILENO) ? KERNEL_LOG : "-" } };
-	enum status status = parse(argc, argv, false, &arguments);
+	struct command_line line = { "trace", .help = help };
 	struct analysis *analysis;
+	enum status status;
 
-	if (!status && arguments.help)
-		trace_usage();
-	if (status || arguments.help)
-		return status;
-	analysis = analyse(arguments.files[0], NULL);
+	if (!read_command_line(&line, argc, argv))
+		return line.status;
+	if (line.operand_count > 1)
+		return complain(STATUS_USAGE, "'%s' is one file too many", line.operands[1]);
+
+	analysis = analyse(*line.operands ?: isatty(STDIN_FILENO) ? KERNEL_LOG : "-", NULL);
 	if (!analysis)
 		return STATUS_USAGE;
 	show(report_create(analysis, &status), print_report);
@@ -174,24 +165,23 @@ static enum status check_comparable(const char *path, const struct run *run)
 }
 
 /* Both logs have added to the precedents, so a pass in GOOD counts for a hang in BAD. */
-static enum status show_differences(const struct arguments *arguments, struct run *runs,
-				    struct analysis *bad)
+static enum status show_differences(char **paths, bool all, struct run *runs, struct analysis *bad)
 {
 	struct json_object *comparison, *report;
 	enum status status;
 
-	if (check_comparable(arguments->files[0], &runs[0]) ||
-	    check_comparable(arguments->files[1], &runs[1]))
+	if (check_comparable(paths[GOOD], &runs[GOOD]) ||
+	    check_comparable(paths[BAD], &runs[BAD]))
 		return STATUS_USAGE;
-	if (runs[0].snapshot.count != runs[1].snapshot.count)
+	if (runs[GOOD].snapshot.count != runs[BAD].snapshot.count)
 		return complain(STATUS_USAGE, "a snapshot cannot be compared with a run");
-	comparison = compare(&runs[0], &runs[1], arguments->all ? SIZE_MAX : SHOWN_DIFFERENCES);
+	comparison = compare(&runs[GOOD], &runs[BAD], all ? SIZE_MAX : SHOWN_DIFFERENCES);
 	if (!comparison)
 		return complain(STATUS_USAGE, "%s", strerror(ENOMEM));
 
 	report = report_create(bad, &status);
-	json_object_object_add(comparison, "findings",
-			       json_object_get(json_object_object_get(report, "findings")));
+	put_value(comparison, "findings",
+		  json_object_get(json_object_object_get(report, "findings")));
 	json_object_put(report);
 	status = json_object_get_boolean(json_object_object_get(comparison, "passed")) ?
 		 STATUS_OK : STATUS_FAILED;
@@ -201,24 +191,24 @@ static enum status show_differences(const struct arguments *arguments, struct ru
 
 enum status diff_command(int argc, char **argv)
 {
-	struct arguments arguments = { 0 };
-	enum status status = parse(argc, argv, true, &arguments);
+	bool all = false;
+	const struct command_option options[] = { { "all", .flag = &all }, { 0 } };
+	struct command_line line = { "trace diff", diff_help, .options = options };
 	struct analysis *good, *bad;
+	enum status status;
 	struct run *runs;
 
-	if (!status && arguments.help)
-		puts(diff_help);
-	if (status || arguments.help)
-		return status;
-	if (arguments.count != COUNT(arguments.files))
+	if (!read_command_line(&line, argc, argv))
+		return line.status;
+	if (line.operand_count != RUNS)
 		return complain(STATUS_USAGE, "trace diff takes two files, GOOD and BAD");
-	runs = calloc(COUNT(arguments.files), sizeof(*runs));
+	runs = calloc(RUNS, sizeof(*runs));
 	if (!runs)
 		return complain(STATUS_USAGE, "%s", strerror(ENOMEM));
 
-	good = analyse(arguments.files[0], &runs[0]);
-	bad = good ? analyse(arguments.files[1], &runs[1]) : NULL;
-	status = bad ? show_differences(&arguments, runs, bad) : STATUS_USAGE;
+	good = analyse(line.operands[GOOD], &runs[GOOD]);
+	bad = good ? analyse(line.operands[BAD], &runs[BAD]) : NULL;
+	status = bad ? show_differences(line.operands, all, runs, bad) : STATUS_USAGE;
 	free(bad);
 	free(good);
 	free(runs);

@@ -3,6 +3,7 @@
 #include <stddef.h>
 #include <stdlib.h>
 
+#include "../common/base.h"
 #include "analysis.h"
 
 /* From a cause to the failure that it brings about: the vendor's driver waits up to 18 s. */
@@ -125,7 +126,7 @@ static bool alike(const struct incident *a, const struct incident *b)
 	if (a->kind != b->kind || a->driver != b->driver || a->cores != b->cores ||
 	    a->boot != b->boot || hung_at_start(a) != hung_at_start(b))
 		return false;
-	for (size_t i = 0; i < sizeof(telling) / sizeof(*telling); i++)
+	for (size_t i = 0; i < COUNT(telling); i++)
 		if (a->values[telling[i]] != b->values[telling[i]])
 			return false;
 	return !strcmp(a->comm, b->comm) && !strcmp(a->name, b->name);

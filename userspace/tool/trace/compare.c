@@ -73,10 +73,11 @@ static struct json_object *add_difference(struct comparison *state, const char *
 	if (state->count++ >= state->most && !(state->bad && state->bad->failed))
 		return NULL;
 	object = json_object_new_object();
-	add_text(object, "place", state->place.text);
-	add_text(object, "text", text);
-	add_number(object, "good_commit", state->good ? (int64_t)state->good->number : UNKNOWN);
-	add_number(object, "bad_commit", state->bad ? (int64_t)state->bad->number : UNKNOWN);
+	put_known_text(object, "place", state->place.text);
+	put_known_text(object, "text", text);
+	put_known_number(object, "good_commit",
+			 state->good ? (int64_t)state->good->number : UNKNOWN);
+	put_known_number(object, "bad_commit", state->bad ? (int64_t)state->bad->number : UNKNOWN);
 	json_object_array_add(state->list, object);
 	return object;
 }
@@ -114,11 +115,11 @@ static void compare_value(struct comparison *state, const char *stage, const cha
 	object = add_difference(state, text.text);
 	if (!object)
 		return;
-	add_text(object, "stage", stage);
-	add_text(object, "register", name);
-	add_number(object, "offset", info ? info->offset : UNKNOWN);
-	add_number(object, "good", good);
-	add_number(object, "bad", bad);
+	put_known_text(object, "stage", stage);
+	put_known_text(object, "register", name);
+	put_known_number(object, "offset", info ? info->offset : UNKNOWN);
+	put_known_number(object, "good", good);
+	put_known_number(object, "bad", bad);
 }
 
 static void compare_fields(struct comparison *state, const char *stage, bool registers,
@@ -238,10 +239,11 @@ struct json_object *compare(const struct run *good, const struct run *bad, size_
 	struct json_object *report = json_object_new_object(), *notes;
 	struct comparison state = { .most = most };
 	const char *things = good->snapshot.count ? "snapshots" : "runs";
+	struct phrase summary;
 
-	add_number(report, "version", REPORT_VERSION);
-	state.list = add_list(report, "differences");
-	notes = add_list(report, "notes");
+	put_known_number(report, "version", REPORT_VERSION);
+	state.list = put_array(report, "differences");
+	notes = put_array(report, "notes");
 	if (good->snapshot.count) {
 		compare_snapshots(&state, notes, &good->snapshot, &bad->snapshot);
 	} else if (!compare_runs(&state, good, bad)) {
@@ -253,10 +255,12 @@ struct json_object *compare(const struct run *good, const struct run *bad, size_
 		add_sentence(notes, "Only the last %d commits of a run are compared.", MOST_COMMITS);
 	if (state.count > json_object_array_length(state.list))
 		add_sentence(notes, "These are the first; --all shows the rest.");
-	add_number(report, "count", (int64_t)state.count);
-	json_object_object_add(report, "passed", json_object_new_boolean(!state.count));
-	add_text(report, "summary", state.count ?
-		 phrase("Differences between the %s: %zu.", things, state.count).text :
-		 phrase("The %s do not differ in anything that both record.", things).text);
+	put_known_number(report, "count", (int64_t)state.count);
+	put_flag(report, "passed", !state.count);
+	if (state.count)
+		summary = phrase("Differences between the %s: %zu.", things, state.count);
+	else
+		summary = phrase("The %s do not differ in anything that both record.", things);
+	put_text(report, "summary", summary.text);
 	return report;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Our driver's events: from ftrace, the log's mirror or a history. A log may hold little else. */
+#include "../common/text.h"
 #include "messages.h"
 #include "run.h"
 
@@ -153,13 +154,13 @@ void read_irq(READER_ARGUMENTS)
 	if (!skip_label(&event.at, " kind=") || *event.at == 'v') {
 		note_answer(analysis, &event, job, line);
 	} else if (is_background(&event, line)) {
-		event.track->answered |= starts_with(event.at, "lost");
-	} else if (starts_with(event.at, "lost")) {
+		event.track->answered |= has_prefix(event.at, "lost");
+	} else if (has_prefix(event.at, "lost")) {
 		event.track->answered = true;
 		report_interrupt(analysis, KIND_LOST_IRQ, line);
-	} else if (starts_with(event.at, "spurious")) {
+	} else if (has_prefix(event.at, "spurious")) {
 		report_interrupt(analysis, KIND_SPURIOUS_IRQ, line);
-	} else if (starts_with(event.at, "late") && !event.past) {
+	} else if (has_prefix(event.at, "late") && !event.past) {
 		incident = incident_recent(analysis, event.core, RECOVERY_SECONDS, line);
 		if (incident && incident->values[JOB] == job)
 			incident->effects |= EFFECT_LATE_IRQ;
@@ -191,8 +192,8 @@ void read_done(READER_ARGUMENTS)
 
 	news = follow(analysis, &event);
 	/* Jobs that never ran, or that an unbind has stopped. */
-	if (starts_with(reason, "dependency") || starts_with(reason, "cancelled") ||
-	    starts_with(reason, "core_lost"))
+	if (has_prefix(reason, "dependency") || has_prefix(reason, "cancelled") ||
+	    has_prefix(reason, "core_lost"))
 		analysis->jobs_dropped += news;
 	else if (strchr(reason, ' ') && !is_background(&event, line))
 		report_failure(analysis, line, event.track, event.past);

@@ -5,7 +5,6 @@
 #include "program/registers.h"
 #include "report.h"
 
-#define MIB		(1024.0 * 1024)
 #define EARLY_BLOCKS	(ROCKET_IRQ_CNA_FEATURE | ROCKET_IRQ_CNA_WEIGHT | ROCKET_IRQ_CSC | \
 			 ROCKET_IRQ_CORE)
 #define DECODE_DUMP	"rkaccel trace decode /sys/class/devcoredump/devcd*/data"
@@ -225,7 +224,7 @@ static struct phrase headline(const struct incident *finding)
 		       values[IS_WRITE] ? "a write to" : "a read of", page_fault ? "unmapped " : "",
 		       values[ADDRESS]);
 	if (values[BYTES] != UNKNOWN)
-		append(&text, ": ", "%.4g MiB", (double)values[BYTES] / MIB);
+		append(&text, ": ", "%.4g MiB", (double)values[BYTES] / BYTES_PER_MIB);
 	if (*finding->name)
 		append(&text, ": ", "%s", finding->name);
 	if (values[TASK] > 0)

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "../doctor/system.h"
+#include "../common/text.h"
 #include "line.h"
 
 #define ADDRESS_DIGITS	8
@@ -44,7 +44,7 @@ struct device line_device(const struct line *line)
 		    !is_address(dot - ADDRESS_DIGITS))
 			continue;
 		device.address = strtoll(dot - ADDRESS_DIGITS, NULL, 16);
-		device.unit = starts_with(dot, ".npu") ? UNIT_NPU : UNIT_OTHER;
+		device.unit = has_prefix(dot, ".npu") ? UNIT_NPU : UNIT_OTHER;
 		for (size_t i = 0; i < COUNT(npus); i++)
 			if ((device.address & UNIT_MASK) == npus[i].address)
 				return npus[i];

@@ -93,11 +93,6 @@ int64_t next_number(const char **cursor, const char *label)
 	return skip_label(cursor, label) ? read_number(cursor) : UNKNOWN;
 }
 
-static inline bool starts_with(const char *text, const char *prefix)
-{
-	return !strncmp(text, prefix, strlen(prefix));
-}
-
 static inline int known_core(int64_t number)
 {
 	return number >= 0 && number < CORES ? (int)number : UNKNOWN;

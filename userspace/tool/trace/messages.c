@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <assert.h>
 
+#include "../common/text.h"
 #include "messages.h"
 
 int core_of(const struct analysis *analysis, const struct line *line)
@@ -13,7 +14,7 @@ int core_before(const struct line *line)
 	const long length = strlen("core 0");
 	const char *at = line->phrase - (line->phrase > line->start && line->phrase[-1] == ' ');
 
-	if (at - line->start < length || !starts_with(at - length, "core "))
+	if (at - line->start < length || !has_prefix(at - length, "core "))
 		return UNKNOWN;
 	return known_core(at[-1] - '0');
 }
@@ -55,7 +56,7 @@ static void read_suppressed(READER_ARGUMENTS)
 	while (count > line->start && count[-1] >= '0' && count[-1] <= '9')
 		count--;
 	lines = read_number(&count);
-	for (size_t i = 0; lines > 0 && i < sizeof(ours) / sizeof(*ours); i++)
+	for (size_t i = 0; lines > 0 && i < COUNT(ours); i++)
 		if (strstr(line->start, ours[i]))
 			analysis->lines_suppressed += lines;
 }
@@ -178,7 +179,7 @@ const struct message messages[] = {
 	{ 0 },
 };
 
-static_assert(sizeof(messages) / sizeof(*messages) <= MOST_MESSAGES, "raise MOST_MESSAGES");
+static_assert(COUNT(messages) <= MOST_MESSAGES, "raise MOST_MESSAGES");
 
 void message_read(struct analysis *analysis, const struct message *message,
 		  const struct line *line)

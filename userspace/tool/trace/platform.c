@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "../common/text.h"
 #include "messages.h"
 
 /* Whether an IOMMU's line may be about the NPU. */
@@ -134,7 +135,7 @@ void read_power(READER_ARGUMENTS)
 			incident_start(analysis, message->kind, UNKNOWN, line);
 		return;
 	}
-	if (!starts_with(domain, "npu"))
+	if (!has_prefix(domain, "npu"))
 		return;
 	analysis_saw(analysis, DRIVER_UNKNOWN);
 	if (incident && incident->kind == KIND_POWER) {
@@ -163,7 +164,7 @@ static bool find_npu_function(struct analysis *analysis, const struct line *line
 
 		while (start > text && (isalnum((uint8_t)start[-1]) || start[-1] == '_'))
 			start--;
-		if (starts_with(start, "rocket_") || starts_with(start, "rknpu_")) {
+		if (has_prefix(start, "rocket_") || has_prefix(start, "rknpu_")) {
 			*(char *)mempcpy(name, start, strnlen(start, NAME_SIZE - 1)) = '\0';
 			name[strcspn(name, "+")] = '\0';
 			return true;
@@ -178,7 +179,7 @@ static bool has_own_reader(const struct line *line, const struct analysis *analy
 		"rocket_job_irq_handler+", "__iommu_group_set_core_domain+", "Memory manager not",
 	};
 
-	for (size_t i = 0; i < sizeof(texts) / sizeof(*texts); i++)
+	for (size_t i = 0; i < COUNT(texts); i++)
 		if (memmem(line->following, analysis->crash_read_until - line->position, texts[i],
 			   strlen(texts[i])))
 			return true;
@@ -193,7 +194,7 @@ void read_crash(READER_ARGUMENTS)
 	struct incident incident;
 	char name[NAME_SIZE];
 
-	analysis->panic_open |= starts_with(message->phrase, "Kernel panic");
+	analysis->panic_open |= has_prefix(message->phrase, "Kernel panic");
 	if (!warning && power && (power->kind == KIND_POWER || power->kind == KIND_SUPPLY)) {
 		power->effects |= analysis->panic_open ? EFFECT_PANIC : EFFECT_BUS_ABORT;
 		incident_quote(power, line);

@@ -19,7 +19,7 @@ static const char *const value_keys[VALUES] = {
 
 static void add_cores(struct json_object *object, unsigned int cores)
 {
-	struct json_object *list = add_list(object, "cores");
+	struct json_object *list = put_array(object, "cores");
 
 	for (int core = 0; core < CORES; core++)
 		if (cores >> core & 1)
@@ -32,31 +32,31 @@ static struct json_object *finding_object(const struct incident *finding,
 	struct json_object *object = json_object_new_object(), *evidence;
 	const int64_t *values = finding->values;
 
-	add_text(object, "kind", explanation->name);
-	add_text(object, "severity", explanation->is_fault ? "fault" : "warning");
-	add_text(object, "driver", driver_names[finding->driver]);
+	put_known_text(object, "kind", explanation->name);
+	put_known_text(object, "severity", explanation->is_fault ? "fault" : "warning");
+	put_known_text(object, "driver", driver_names[finding->driver]);
 	add_cores(object, finding->cores);
-	add_number(object, "count", (int64_t)finding->count);
-	add_number(object, "boot", (int64_t)finding->boot + 1);
-	add_text(object, "what", explanation->what.text);
-	add_text(object, "whose", job_text(finding).text);
-	add_text(object, "before", previous_text(finding).text);
-	add_status(add_list(object, "status"), finding);
-	add_text(object, "cause", explanation->cause.text);
-	json_object_object_add(object, "settled", json_object_new_boolean(explanation->settled));
+	put_known_number(object, "count", (int64_t)finding->count);
+	put_known_number(object, "boot", (int64_t)finding->boot + 1);
+	put_known_text(object, "what", explanation->what.text);
+	put_known_text(object, "whose", job_text(finding).text);
+	put_known_text(object, "before", previous_text(finding).text);
+	add_status(put_array(object, "status"), finding);
+	put_known_text(object, "cause", explanation->cause.text);
+	put_flag(object, "settled", explanation->settled);
 	if (explanation->has_suspect)
-		add_text(object, "suspect", previous_text(finding).text);
-	add_consequences(add_list(object, "consequences"), finding);
-	add_text(object, "advice", explanation->advice.text);
+		put_known_text(object, "suspect", previous_text(finding).text);
+	add_consequences(put_array(object, "consequences"), finding);
+	put_known_text(object, "advice", explanation->advice.text);
 
 	for (int i = 0; i < VALUES; i++)
 		if (value_keys[i])
-			add_number(object, value_keys[i], values[i]);
+			put_known_number(object, value_keys[i], values[i]);
 	if (values[IS_WRITE] != UNKNOWN)
-		add_text(object, "access", values[IS_WRITE] ? "write" : "read");
-	add_text(object, "comm", finding->comm);
-	add_text(object, "previous_comm", finding->previous_comm);
-	evidence = add_list(object, "evidence");
+		put_known_text(object, "access", values[IS_WRITE] ? "write" : "read");
+	put_known_text(object, "comm", finding->comm);
+	put_known_text(object, "previous_comm", finding->previous_comm);
+	evidence = put_array(object, "evidence");
 	for (unsigned int i = 0; i < finding->evidence_count; i++) {
 		struct phrase line = phrase("%s", finding->evidence[i]);
 
@@ -91,10 +91,10 @@ static void add_drivers(struct json_object *list, const struct analysis *analysi
 		else if (*version)
 			append(&text, ", ", driver == DRIVER_VENDOR ? "probed normally" : "loaded");
 		entry = json_object_new_object();
-		add_text(entry, "name", driver_names[driver]);
-		add_text(entry, "version", version);
+		put_known_text(entry, "name", driver_names[driver]);
+		put_known_text(entry, "version", version);
 		add_cores(entry, cores);
-		add_text(entry, "text", text.text);
+		put_known_text(entry, "text", text.text);
 		json_object_array_add(list, entry);
 	}
 }
@@ -201,15 +201,15 @@ struct json_object *report_create(struct analysis *analysis, enum status *status
 	else
 		summary = phrase("This log holds no NPU evidence, so it says nothing about the NPU either way.");
 
-	add_number(report, "version", REPORT_VERSION);
-	json_object_object_add(report, "passed", json_object_new_boolean(*status == STATUS_OK));
-	add_text(report, "verdict", verdicts[*status]);
-	add_text(report, "summary", summary.text);
-	add_drivers(add_list(report, "drivers"), analysis);
-	json_object_object_add(report, "findings", findings);
+	put_known_number(report, "version", REPORT_VERSION);
+	put_flag(report, "passed", *status == STATUS_OK);
+	put_known_text(report, "verdict", verdicts[*status]);
+	put_known_text(report, "summary", summary.text);
+	add_drivers(put_array(report, "drivers"), analysis);
+	put_value(report, "findings", findings);
 	if (analysis->longest_wait.us)
-		add_number(report, "longest_wait_us", analysis->longest_wait.us);
-	add_number(report, "events_missing", (int64_t)(analysis->events_missing & INT64_MAX));
-	add_notes(add_list(report, "notes"), analysis, faults);
+		put_known_number(report, "longest_wait_us", analysis->longest_wait.us);
+	put_known_number(report, "events_missing", (int64_t)(analysis->events_missing & INT64_MAX));
+	add_notes(put_array(report, "notes"), analysis, faults);
 	return report;
 }

@@ -5,8 +5,9 @@
 
 #include <stdio.h>
 
-#include "../doctor/system.h"
-#include "../tool.h"
+#include "../common/json-output.h"
+#include "../common/status.h"
+#include "../common/text.h"
 #include "analysis.h"
 #include "run.h"
 
@@ -32,12 +33,11 @@ struct phrase previous_text(const struct incident *finding);
 struct phrase interrupt_bits_text(int64_t bits);
 void add_status(struct json_object *list, const struct incident *finding);
 void add_consequences(struct json_object *list, const struct incident *finding);
-/* Unprintable bytes are escaped. */
-struct json_object *text_object(const char *text);
+
 FORMAT(2) void add_sentence(struct json_object *list, const char *format, ...);
-void add_text(struct json_object *object, const char *key, const char *text);
-void add_number(struct json_object *object, const char *key, int64_t value);
-struct json_object *add_list(struct json_object *object, const char *key);
+/* These leave the key out for NULL, "" and UNKNOWN. */
+void put_known_text(struct json_object *object, const char *key, const char *text);
+void put_known_number(struct json_object *object, const char *key, int64_t value);
 
 /* report.c. Sets the exit status. */
 struct json_object *report_create(struct analysis *analysis, enum status *status);

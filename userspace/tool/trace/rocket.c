@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What our driver and the mainline one say in the kernel's log. */
+#include "../common/text.h"
 #include "messages.h"
 #include "run.h"
 
@@ -26,7 +27,7 @@ static int named_core(const struct line *line)
 static void read_fields(struct analysis *analysis, struct incident *incident, int core,
 			const struct line *line)
 {
-	for (size_t i = 0; i < sizeof(fields) / sizeof(*fields); i++) {
+	for (size_t i = 0; i < COUNT(fields); i++) {
 		int64_t value = line_number(line, fields[i].label);
 
 		if (value != UNKNOWN)
@@ -63,7 +64,7 @@ static struct incident *failure_for(struct analysis *analysis, int core, bool pa
 	struct incident *incident = &analysis->open[core == UNKNOWN ? ANY_CORE : core];
 	int64_t job = line_number(line, " job=");
 	int64_t id = job > 0 ? job : line_number(line, " seq=");
-	bool is_record = starts_with(line->phrase, "job failed");
+	bool is_record = has_prefix(line->phrase, "job failed");
 
 	if (id == UNKNOWN || precedents_first_sight(analysis->precedents, analysis->loads, core,
 						    job > 0 ? id : -id))
@@ -89,7 +90,7 @@ void report_failure(struct analysis *analysis, const struct line *line, struct t
 		run_fail(analysis->run, core, job);
 	if (incident) {
 		read_fields(analysis, incident, core, line);
-		if (starts_with(line->phrase, "rocket_done"))
+		if (has_prefix(line->phrase, "rocket_done"))
 			incident->values[TASK] = UNKNOWN;
 		if (kind_of(line) == KIND_PAGE_FAULT)
 			incident_learn(incident, ADDRESS, line_number(line, " address="));

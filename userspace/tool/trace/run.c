@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <stdio.h>
 
+#include "../common/text.h"
 #include "run.h"
 
 #define KEY_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
@@ -130,11 +131,11 @@ void snapshot_read_line(struct snapshot *snapshot, const char *text)
 		return;
 
 	at += strspn(at, " \t");
-	if (starts_with(at, "core="))
+	if (has_prefix(at, "core="))
 		snapshot->core = next_number(&at, "core=");
-	if (starts_with(at, "mmu") || starts_with(at, "powered=") || starts_with(at, "running="))
+	if (has_prefix(at, "mmu") || has_prefix(at, "powered=") || has_prefix(at, "running="))
 		read_fields(&snapshot->state, at);
-	if (!starts_with(at, "0x"))
+	if (!has_prefix(at, "0x"))
 		return;
 	offset = read_number(&at);
 	value = next_number(&at, "=");

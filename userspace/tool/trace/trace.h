@@ -5,7 +5,6 @@
 
 #include "../tool.h"
 
-void trace_usage(void);
 /* What runs when no sub-command is named. */
 enum status analyse_command(int argc, char **argv);
 enum status diff_command(int argc, char **argv);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
-#include <stdarg.h>
 
 #include "program/registers.h"
 #include "report.h"
@@ -10,42 +9,23 @@ struct bit_name {
 	const char *name;
 };
 
-struct json_object *text_object(const char *text)
-{
-	char escaped[PHRASE_SIZE * ESCAPE_SIZE];
-
-	return json_object_new_string(escape_text(escaped, phrase("%s", text).text));
-}
-
 void add_sentence(struct json_object *list, const char *format, ...)
 {
-	struct phrase sentence;
-	va_list arguments;
+	struct phrase sentence = FORMATTED(format);
 
-	va_start(arguments, format);
-	vsnprintf(sentence.text, sizeof(sentence.text), format, arguments);
-	va_end(arguments);
-	json_object_array_add(list, text_object(sentence.text));
+	append_text(list, sentence.text);
 }
 
-void add_text(struct json_object *object, const char *key, const char *text)
+void put_known_text(struct json_object *object, const char *key, const char *text)
 {
 	if (text && *text)
-		json_object_object_add(object, key, text_object(text));
+		put_text(object, key, text);
 }
 
-void add_number(struct json_object *object, const char *key, int64_t value)
+void put_known_number(struct json_object *object, const char *key, int64_t value)
 {
 	if (value != UNKNOWN)
-		json_object_object_add(object, key, json_object_new_int64(value));
-}
-
-struct json_object *add_list(struct json_object *object, const char *key)
-{
-	struct json_object *list = json_object_new_array();
-
-	json_object_object_add(object, key, list);
-	return list;
+		put_value(object, key, json_object_new_int64(value));
 }
 
 struct phrase cores_text(unsigned int cores)

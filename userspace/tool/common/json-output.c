@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: MIT
+#include <math.h>
+#include <stdlib.h>
+
+#include "json-output.h"
+#include "text.h"
+
+bool json_output;
+
+const char *format_json(struct json_object *object)
+{
+	return json_object_to_json_string_ext(object, JSON_C_TO_STRING_PRETTY |
+						      JSON_C_TO_STRING_SPACED |
+						      JSON_C_TO_STRING_NOSLASHESCAPE);
+}
+
+void print_json(struct json_object *object)
+{
+	puts(format_json(object));
+	json_object_put(object);
+}
+
+static struct json_object *new_text(const char *text)
+{
+	char *escaped = text ? calloc(strlen(text) + 1, ESCAPE_SIZE) : NULL;
+	struct json_object *string;
+
+	if (!escaped)
+		return NULL;
+	string = json_object_new_string(escape_text(escaped, text));
+	free(escaped);
+	return string;
+}
+
+struct json_object *put_value(struct json_object *object, const char *key,
+			      struct json_object *value)
+{
+	json_object_object_add(object, key, value);
+	return value;
+}
+
+struct json_object *put_object(struct json_object *object, const char *key)
+{
+	return put_value(object, key, json_object_new_object());
+}
+
+struct json_object *put_array(struct json_object *object, const char *key)
+{
+	return put_value(object, key, json_object_new_array());
+}
+
+void put_flag(struct json_object *object, const char *key, bool flag)
+{
+	put_value(object, key, json_object_new_boolean(flag));
+}
+
+void put_count(struct json_object *object, const char *key, uint64_t count)
+{
+	put_value(object, key, json_object_new_uint64(count));
+}
+
+void put_figure(struct json_object *object, const char *key, double figure)
+{
+	put_value(object, key, isnan(figure) ? NULL :
+		  json_object_new_double_s(figure, phrase("%.3f", figure).text));
+}
+
+void put_text(struct json_object *object, const char *key, const char *text)
+{
+	put_value(object, key, new_text(text));
+}
+
+struct json_object *append_object(struct json_object *array)
+{
+	struct json_object *object = json_object_new_object();
+
+	json_object_array_add(array, object);
+	return object;
+}
+
+void append_text(struct json_object *array, const char *text)
+{
+	json_object_array_add(array, new_text(text));
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+/* Building and printing reports. Every text has its unprintable bytes escaped. */
+#ifndef COMMON_JSON_OUTPUT_H
+#define COMMON_JSON_OUTPUT_H
+
+#include <json.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Set by --json: the one thing on standard output is then a JSON object. */
+extern bool json_output;
+
+/* The text belongs to @object. */
+const char *format_json(struct json_object *object);
+/* Prints and frees @object. */
+void print_json(struct json_object *object);
+
+/* Returns @value, which now belongs to @object. NULL is null. */
+struct json_object *put_value(struct json_object *object, const char *key,
+			      struct json_object *value);
+struct json_object *put_object(struct json_object *object, const char *key);
+struct json_object *put_array(struct json_object *object, const char *key);
+void put_flag(struct json_object *object, const char *key, bool flag);
+void put_count(struct json_object *object, const char *key, uint64_t count);
+/* With three decimals; null for a NaN. */
+void put_figure(struct json_object *object, const char *key, double figure);
+/* Null for NULL. */
+void put_text(struct json_object *object, const char *key, const char *text);
+
+struct json_object *append_object(struct json_object *array);
+void append_text(struct json_object *array, const char *text);
+
+#endif

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* Numbers from text. They are decimal or start with 0x, and have no sign. */
+#ifndef COMMON_NUMBER_H
+#define COMMON_NUMBER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Reads the number at the start of @text. Returns what follows it, or NULL if none is there. */
+const char *scan_unsigned(const char *text, uint64_t most, uint64_t *number);
+/* All of @text must be the number. */
+bool read_unsigned(const char *text, uint64_t most, uint64_t *number);
+
+#endif

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/* The command line of every command. All of them take --json, --help and -h. */
+#ifndef COMMON_OPTIONS_H
+#define COMMON_OPTIONS_H
+
+#include <stdint.h>
+
+#include "status.h"
+#include "string-list.h"
+
+/* Exactly one of the pointers is set. An option that is not given leaves its value as it is. */
+struct command_option {
+	const char *name;
+	char letter;		/* of its short form, or 0 */
+	bool *flag;
+	const char **text;
+	struct strings *texts;	/* for one that may be repeated */
+	uint32_t *number;	/* from 1 to @most */
+	uint32_t most;
+};
+
+struct command_line {
+	/* As in "rkaccel NAME --help". */
+	const char *name;
+	const char *help;
+	/* Ended by a NULL name. NULL if there are none. */
+	const struct command_option *options;
+	/* The operands are another command, so the first of them ends our options. */
+	bool wraps_command;
+
+	/* Set by read_command_line(). */
+	char **operands;
+	int operand_count;
+	uint32_t given;		/* bit n for @options[n] */
+	enum status status;
+};
+
+/* Returns false after the help or a complaint. The command then ends with @line->status. */
+bool read_command_line(struct command_line *line, int argc, char **argv);
+
+/* Reads a number from 1 to @most, or complains of the operand @name. */
+enum status parse_number(const char *name, const char *text, uint32_t most, uint32_t *value);
+
+#endif

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: MIT
+#include <program/product.h>
+#include <string.h>
+
+#include "packing.h"
+
+uint32_t kernel_group_of(const struct reference *product)
+{
+	return rocket_kernel_group(product->desc.input_type == RKACCEL_I8 ? ROCKET_INT8 :
+									    ROCKET_FP16, false);
+}
+
+void pack_b_of(const struct reference *product, void *packed)
+{
+	size_t element = rkaccel_type_size(product->desc.input_type);
+	size_t block = ROCKET_BLOCK_CHANNELS * element, group = kernel_group_of(product);
+	size_t row = product->desc.input_channels * element;
+	const char *weights = product->desc.weights;
+
+	for (size_t first = 0; first < product->desc.output_channels; first += group)
+		for (size_t at = 0; at < row; at += block)
+			for (size_t n = first; n < first + group; n++)
+				packed = mempcpy(packed, weights + n * row + at, block);
+}

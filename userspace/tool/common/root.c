@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: MIT
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <libfdt.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "path.h"
+#include "pool.h"
+#include "root.h"
+
+#define FILE_MODE	0644
+#define DIRECTORY_MODE	0755
+#define MAX_LINKS	40
+#define MAX_RETRIES	100
+
+static int open_below(int root, const char *path, int flags)
+{
+	struct open_how how = {
+		.flags = flags | O_CLOEXEC,
+		.resolve = root == AT_FDCWD ? 0 : RESOLVE_IN_ROOT,
+	};
+	int fd, tries = 0;
+
+	/* A rename anywhere in the system makes the kernel give up a walk through "..". */
+	do {
+		fd = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+	} while (fd < 0 && errno == EAGAIN && ++tries < MAX_RETRIES);
+	return fd < 0 ? -errno : fd;
+}
+
+static int open_parent(int root, const char *path)
+{
+	return open_below(root, path_parent(path), O_RDONLY | O_DIRECTORY);
+}
+
+static int stat_below(int root, const char *path, struct stat *status)
+{
+	int fd = open_below(root, path, O_PATH), error;
+
+	*status = (struct stat){ 0 };
+	if (fd < 0)
+		return fd;
+	error = fstat(fd, status) ? -errno : 0;
+	close(fd);
+	return error;
+}
+
+bool root_has_file(int root, const char *path)
+{
+	struct stat status;
+
+	return !stat_below(root, path, &status) && S_ISREG(status.st_mode);
+}
+
+bool root_has_directory(int root, const char *path)
+{
+	struct stat status;
+
+	return !stat_below(root, path, &status) && S_ISDIR(status.st_mode);
+}
+
+bool root_same_file(int root, const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return !stat_below(root, a, &first) && !stat_below(root, b, &second) &&
+	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+int root_read(int root, const char *path, size_t limit, struct blob *blob)
+{
+	struct stat status;
+	int error = stat_below(root, path, &status), fd;
+	size_t size = status.st_size;
+	ssize_t got = 0;
+	char *data;
+
+	*blob = (struct blob){ .data = "" };
+	if (error)
+		return error;
+	if (!S_ISREG(status.st_mode))
+		return -EMEDIUMTYPE;
+	if (size > limit)
+		return -EFBIG;
+	fd = open_below(root, path, O_RDONLY);
+	if (fd < 0)
+		return fd;
+
+	data = pool_alloc(size + 1);
+	blob->data = data;
+	while (blob->size < size && (got = read(fd, data + blob->size, size - blob->size)) > 0)
+		blob->size += got;
+	error = got < 0 ? -errno : 0;
+	close(fd);
+	return error;
+}
+
+int root_read_text(int root, const char *path, const char **text)
+{
+	struct blob blob;
+	int error = root_read(root, path, ROOT_TEXT_LIMIT, &blob);
+
+	if (!error && strlen(blob.data) != blob.size)
+		error = -EILSEQ;
+	*text = error ? NULL : blob.data;
+	return error;
+}
+
+int root_read_fdt(int root, const char *path, struct blob *blob)
+{
+	int error = root_read(root, path, ROOT_BLOB_LIMIT, blob);
+
+	if (!error && (blob->size < sizeof(struct fdt_header) ||
+		       fdt_check_full(blob->data, blob->size)))
+		return -EBADMSG;
+	return error;
+}
+
+struct strings root_list(int root, const char *directory, const char *pattern)
+{
+	int fd = open_below(root, directory, O_RDONLY | O_DIRECTORY);
+	DIR *stream = fd < 0 ? NULL : fdopendir(fd);
+	struct strings paths = { 0 };
+
+	if (!stream)
+		return paths;
+	for (const struct dirent *entry; (entry = readdir(stream));) {
+		const char *path = pool_format("%s/%s", directory, entry->d_name);
+
+		if (!fnmatch(pattern, entry->d_name, FNM_PERIOD) && root_has_file(root, path))
+			strings_add(&paths, path);
+	}
+	closedir(stream);
+	strings_sort(&paths);
+	return paths;
+}
+
+int root_follow(int root, const char **path)
+{
+	for (int links = 0; links < MAX_LINKS; links++) {
+		int parent = open_parent(root, *path), error;
+		char target[PATH_MAX] = "";
+
+		if (parent < 0)
+			return parent;
+		error = readlinkat(parent, path_name(*path), target, PATH_MAX - 1) < 0 ? -errno : 0;
+		close(parent);
+		if (error)
+			return error == -EINVAL ? 0 : error;
+		*path = *target == '/' ? pool_format("%s", target) :
+					 pool_format("%s/%s", path_parent(*path), target);
+	}
+	return -ELOOP;
+}
+
+/* FAT refuses to change an owner or a mode, so only what differs is asked for. */
+static int copy_permissions(int fd, const struct stat *like)
+{
+	struct stat own;
+
+	if (fstat(fd, &own))
+		return -errno;
+	if ((own.st_uid != like->st_uid || own.st_gid != like->st_gid) &&
+	    fchown(fd, like->st_uid, like->st_gid))
+		return -errno;
+	if (own.st_mode != like->st_mode && fchmod(fd, like->st_mode & ALLPERMS))
+		return -errno;
+	return 0;
+}
+
+static int write_new(int parent, const char *name, struct blob blob, const struct stat *like)
+{
+	int fd = openat(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE), error;
+
+	if (fd < 0)
+		return -errno;
+	error = like ? copy_permissions(fd, like) : 0;
+	for (size_t done = 0; !error && done < blob.size;) {
+		ssize_t written = write(fd, blob.data + done, blob.size - done);
+
+		if (written < 0)
+			error = -errno;
+		else
+			done += written;
+	}
+	if (!error && fsync(fd))
+		error = -errno;
+	if (close(fd) && !error)
+		error = -errno;
+	return error;
+}
+
+/* Makes a change to the entries of @parent durable, unless it failed with @error. */
+static int close_parent(int parent, int error)
+{
+	if (!error && fsync(parent))
+		error = -errno;
+	close(parent);
+	return error;
+}
+
+const char *root_temporary(const char *path)
+{
+	return pool_format("%s.rkaccel-new", path);
+}
+
+int root_write(int root, const char *path, struct blob blob, const char *like)
+{
+	const char *temporary = path_name(root_temporary(path));
+	int parent = open_parent(root, path), error;
+	struct stat status;
+
+	if (parent < 0)
+		return parent;
+	unlinkat(parent, temporary, 0);
+	error = write_new(parent, temporary, blob,
+			  stat_below(root, like, &status) ? NULL : &status);
+	if (!error && renameat(parent, temporary, parent, path_name(path)))
+		error = -errno;
+	if (error)
+		unlinkat(parent, temporary, 0);
+	return close_parent(parent, error);
+}
+
+int root_make_directory(int root, const char *path)
+{
+	int parent = open_parent(root, path);
+
+	if (parent < 0)
+		return parent;
+	return close_parent(parent, mkdirat(parent, path_name(path), DIRECTORY_MODE) ? -errno : 0);
+}
+
+int root_remove(int root, const char *path, int flags)
+{
+	int parent = open_parent(root, path);
+
+	if (parent < 0)
+		return parent;
+	return close_parent(parent, unlinkat(parent, path_name(path), flags) ? -errno : 0);
+}
+
+const char *root_strerror(int error)
+{
+	switch (-error) {
+	case EBADMSG:
+		return "it is not a valid device tree";
+	case EILSEQ:
+		return "it holds a NUL byte, so it is not text";
+	case EMEDIUMTYPE:
+		return "it is not a regular file";
+	case EACCES:
+		return "permission denied; run this as root";
+	default:
+		return strerror(-error);
+	}
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Files below a root directory. Neither ".." nor a symbolic link leads out of it. A @root of
+ * AT_FDCWD gives ordinary paths. Functions that return int return 0 or a negative errno.
+ */
+#ifndef COMMON_ROOT_H
+#define COMMON_ROOT_H
+
+#include "string-list.h"
+
+#define ROOT_TEXT_LIMIT	(256 << 10)
+#define ROOT_BLOB_LIMIT	(8 << 20)
+
+/* A NUL follows the data. */
+struct blob {
+	const char *data;
+	size_t size;
+};
+
+bool root_has_file(int root, const char *path);
+bool root_has_directory(int root, const char *path);
+bool root_same_file(int root, const char *a, const char *b);
+
+int root_read(int root, const char *path, size_t limit, struct blob *blob);
+int root_read_text(int root, const char *path, const char **text);
+/* Reads a flattened tree and checks its structure. */
+int root_read_fdt(int root, const char *path, struct blob *blob);
+/* The sorted paths of the files in @directory whose names match the shell's @pattern. */
+struct strings root_list(int root, const char *directory, const char *pattern);
+
+/* Replaces @path with the file that its symbolic links end at. */
+int root_follow(int root, const char **path);
+/* Atomic and durable. The file gets the mode and owner of @like, if that exists. */
+int root_write(int root, const char *path, struct blob blob, const char *like);
+/* Where root_write() prepares @path, and what an interrupted one leaves. */
+const char *root_temporary(const char *path);
+int root_make_directory(int root, const char *path);
+/* @flags are those of unlinkat(). */
+int root_remove(int root, const char *path, int flags);
+
+const char *root_strerror(int error);
+
+#endif

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: MIT
+#include <limits.h>
+
+#include "json-output.h"
+#include "status.h"
+#include "text.h"
+
+/* The reason comes after the path, which must not push it out. */
+#define MESSAGE_SIZE	(PATH_MAX + PHRASE_SIZE)
+
+enum status complain(enum status status, const char *format, ...)
+{
+	char message[MESSAGE_SIZE], escaped[MESSAGE_SIZE * ESCAPE_SIZE];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+
+	fprintf(stderr, "rkaccel: %s\n", escape_text(escaped, message));
+	if (json_output) {
+		struct json_object *object = json_object_new_object();
+
+		put_flag(object, "passed", false);
+		put_text(object, "error", message);
+		print_json(object);
+	}
+	return status;
+}

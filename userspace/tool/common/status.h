@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/* How a command ends. */
+#ifndef COMMON_STATUS_H
+#define COMMON_STATUS_H
+
+#include "base.h"
+
+enum status {
+	STATUS_OK,
+	STATUS_FAILED,
+	STATUS_USAGE,
+};
+
+/* Tells the user, with unprintable bytes escaped and under --json as JSON too. Returns @status. */
+FORMAT(2) enum status complain(enum status status, const char *format, ...);
+
+#endif

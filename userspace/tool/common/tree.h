@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/* What a device tree says about the NPU. */
+#ifndef COMMON_TREE_H
+#define COMMON_TREE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define TREE_RUNNING	"/sys/firmware/devicetree/base"
+#define TREE_NPU_DOMAIN	"/power-management@fd8d8000/power-controller/power-domain@8"
+#define TREE_CORES	3
+#define TREE_ALL_CORES	((1U << TREE_CORES) - 1)
+#define TREE_NAME_SIZE	128
+
+extern const char *const tree_core_nodes[TREE_CORES];
+
+enum tree_kind {
+	TREE_OTHER_SOC,
+	/* Rockchip's own kernels describe the NPU as one node, for their rknpu driver. */
+	TREE_VENDOR,
+	/* An RK3588 tree from before Linux 6.18, which has no nodes for the NPU. */
+	TREE_TOO_OLD,
+	TREE_MAINLINE,
+};
+
+/* Masks have bit n for core n. The strings come from the tree as they are, and may be empty. */
+struct tree_facts {
+	enum tree_kind kind;
+	char model[TREE_NAME_SIZE];
+	/* The first entry of the root's compatible, such as "radxa,rock-5b". */
+	char board[TREE_NAME_SIZE];
+	unsigned int cores;
+	unsigned int mmus;
+	/* The cores that name both of their supplies. */
+	unsigned int supplied;
+	bool domain_supplied;
+};
+
+/* @fdt has passed fdt_check_full(). */
+void tree_inspect(const void *fdt, struct tree_facts *facts);
+
+/* Reads a tree in sysfs's form, which needs no privilege. Returns 0 or a negative errno. */
+int tree_inspect_directory(const char *path, struct tree_facts *facts);
+
+/* The phandle of the regulator that feeds core 0, or 0. */
+uint32_t tree_rail(const void *fdt);
+/* The name of a node, not one of the NPU's, that is fed by the regulator @rail; or NULL. */
+const char *tree_other_consumer(const void *fdt, uint32_t rail);
+
+/* Whether all cores are enabled and have power. The MMU nodes are off on purpose under dma32. */
+bool tree_npu_ready(const struct tree_facts *facts);
+
+#endif
