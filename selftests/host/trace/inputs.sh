@@ -18,6 +18,8 @@ declare -A wrappings=(
 	[logcat]='s/^RKNPU:/RKNPU   :/; s/^/02-07 08:01:59.300     0     0 E /'
 	[studio]='s|^|2026-02-07 08:01:59.300 0-0 E/|'
 	[serial]='s/^/\xfe\x00login: [   71.500213] /; s/$/\r/'
+	[web-page]='s/^/[   71.500213] /; s/ /\xc2\xa0/g'
+	[latin-1-page]='s/^/[   71.500213] /; s/ /\xa0/g'
 	[container]='s/^/cam  | 2026-02-07 08:01:59.300127456  [   71.500213] /'
 	[ftrace]='s/^/  kworker\/u32:1-88  [003] d.h1.    71.500213: /'
 )

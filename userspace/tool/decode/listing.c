@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
-#include "listing.h"
-
 #include <ctype.h>
-#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "../common/number.h"
+#include "../common/text.h"
+#include "listing.h"
 #include "word.h"
 
 bool listing_refuse(struct listing *listing, const char *format, ...)
@@ -73,13 +73,8 @@ const char *listing_fact(const struct listing *listing, const char *key)
 bool listing_number(const struct listing *listing, const char *key, uint64_t *number)
 {
 	const char *value = listing_fact(listing, key);
-	char *end;
 
-	if (!value || !isdigit((unsigned char)*value))
-		return false;
-	errno = 0;
-	*number = strtoull(value, &end, 0);
-	return !*end && !errno;
+	return value && read_unsigned(value, UINT64_MAX, number);
 }
 
 bool listing_task_failed(const struct listing *listing, const struct listing_task *task)
@@ -92,7 +87,7 @@ static bool starts_with(const uint8_t *data, size_t size, const char *mark)
 	return size >= strlen(mark) && !memcmp(data, mark, strlen(mark));
 }
 
-/* Undoes what editors and terminals do: byte-order marks, UTF-16, line ends, trailing blanks. */
+/* Undoes what editors and browsers do: byte-order marks, UTF-16, line ends, odd blanks. */
 static void split_lines(struct listing *listing, const uint8_t *data, size_t size)
 {
 	bool little = starts_with(data, size, "\xff\xfe");
@@ -100,11 +95,15 @@ static void split_lines(struct listing *listing, const uint8_t *data, size_t siz
 	size_t step = little || big ? 2 : 1, at = little || big ? 2 : 0, used = 0;
 	unsigned int previous = 0;
 
-	if (starts_with(data, size, "\xef\xbb\xbf"))
-		at = 3;
+	if (starts_with(data, size, BYTE_ORDER_MARK))
+		at = strlen(BYTE_ORDER_MARK);
 	for (; at + step <= size; at += step) {
 		unsigned int code = step == 1 ? data[at] : data[at + big] | data[at + little] << 8;
 
+		if (code == NO_BREAK_SPACE && (previous == NO_BREAK_LEAD || isascii(previous))) {
+			used -= previous == NO_BREAK_LEAD;
+			code = ' ';
+		}
 		listing->ends_in_newline = code == '\n' || code == '\r';
 		if (!listing->ends_in_newline) {
 			listing->text[used++] = (char)(!code ? ' ' : code > UINT8_MAX ? '?' : code);

@@ -4,8 +4,11 @@
  * eight bytes are looked up among those that a message's phrase can show at such a place.
  */
 #include <assert.h>
+#include <ctype.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
+#include "../common/text.h"
 #include "messages.h"
 #include "run.h"
 #include "scanner.h"
@@ -89,6 +92,24 @@ static char *drop_nuls(char *text, char *end)
 	return to;
 }
 
+/* The lead byte may lie before @fresh. Returns the new end. */
+static char *restore_spaces(const struct scanner *scanner, char *fresh, char *end)
+{
+	char *first = memchr(fresh, NO_BREAK_SPACE, end - fresh);
+
+	for (char *at = first; at; at = memchr(at + 1, NO_BREAK_SPACE, end - at - 1)) {
+		uint8_t before = at > scanner->text ? at[-1] : ' ';
+
+		if (before == NO_BREAK_LEAD) {
+			at[-1] = ' ';
+			*at = '\0';
+		} else if (isascii(before)) {
+			*at = ' ';
+		}
+	}
+	return first ? drop_nuls(first, end) : end;
+}
+
 /* Of a control sequence such as ESC [ 3 2 m. Only the ESC counts of anything else. */
 static size_t escape_length(const char *escape, const char *end)
 {
@@ -138,16 +159,11 @@ static const struct sample *sample_at(const struct scanner *scanner, size_t at, 
 	return NULL;
 }
 
-static size_t at_most(size_t value, size_t limit)
-{
-	return value < limit ? value : limit;
-}
-
 /* Returns where the search goes on. */
 static size_t read_line(struct scanner *scanner, const struct sample *sample, size_t at)
 {
-	char *phrase = scanner->text + at, *head = phrase - at_most(at, LINE_HEAD);
-	size_t tail = at_most(scanner->clean - at, LINE_TAIL);
+	char *phrase = scanner->text + at, *head = phrase - MIN(at, LINE_HEAD);
+	size_t tail = MIN(scanner->clean - at, LINE_TAIL);
 	char *start = memrchr(head, '\n', phrase - head), *newline = memchr(phrase, '\n', tail);
 	char *end = newline ?: phrase + tail, displaced = *end;
 	size_t after = end - scanner->text;
@@ -156,7 +172,7 @@ static size_t read_line(struct scanner *scanner, const struct sample *sample, si
 		.phrase = phrase,
 		.rest = phrase + sample->length,
 		.following = end,
-		.following_size = at_most(scanner->clean - after, CALL_TRACE),
+		.following_size = MIN(scanner->clean - after, CALL_TRACE),
 		.position = scanner->discarded + after,
 	};
 
@@ -191,7 +207,7 @@ static void offer_lines(struct scanner *scanner, size_t limit)
 {
 	while (scanner->offered < limit) {
 		char *start = scanner->text + scanner->offered;
-		size_t most = at_most(scanner->clean - scanner->offered, LINE_TAIL);
+		size_t most = MIN(scanner->clean - scanner->offered, LINE_TAIL);
 		char *end = memchr(start, '\n', most) ?: start + most, displaced = *end;
 
 		*end = '\0';
@@ -220,6 +236,7 @@ void scanner_add(struct scanner *scanner, size_t size)
 	char *fresh = scanner_space(scanner), *end = drop_nuls(fresh, fresh + size);
 	size_t limit, done;
 
+	end = restore_spaces(scanner, fresh, end);
 	while ((fresh = memchr(fresh, '\r', end - fresh)))
 		*fresh++ = '\n';
 	scanner->size = end - scanner->text;
