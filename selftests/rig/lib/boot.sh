@@ -6,6 +6,8 @@
 readonly KERNEL_ARGUMENTS=(
 	"earlycon=uart8250,mmio32,0xfeb50000" keep_bootcon console=null loglevel=7 printk.devkmsg=on
 	panic=-1 oops=panic cpuidle.off=1 nokaslr
+	# This puts numbers for enumerators in the formats of the kernel's own trace events.
+	initcall_blacklist=trace_eval_init
 )
 # Work of Debian's kernels that has nothing to do with the NPU, and takes a third of their boot.
 readonly QUICK_BOOT_ARGUMENTS=(
