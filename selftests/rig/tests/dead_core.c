@@ -110,6 +110,8 @@ TEST_F(service, survives_many_bad_jobs_without_flooding_the_log)
 	uint32_t queue = queue_create_ordered(self->fd);
 	struct activity before = accel_activity(self->fd);
 
+	/* So that all of them fall into one period of the limit. */
+	sleep_ms(RATE_LIMIT_MS);
 	new_log_lines();
 	for (int round = 0; round < MANY_FAILURES; round++) {
 		model_set("fault=dma-write-error");
