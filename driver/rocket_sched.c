@@ -17,10 +17,18 @@
 /* Returns whether the core is still in service, which a reset can end. */
 static bool isolate_from_last_client(struct rocket_core *core, struct rocket_client *next)
 {
+	unsigned int level;
+
 	if (!core->last_client || core->last_client == next->id)
 		return true;
 
-	switch (READ_ONCE(rocket_params.isolation)) {
+	level = READ_ONCE(rocket_params.isolation);
+	/* It was reset as it suspended, and this board is said to lose the job that follows. */
+	if (core->last_client == ROCKET_UNKNOWN_CLIENT &&
+	    READ_ONCE(rocket_params.retry_after_reset))
+		level = ROCKET_ISOLATION_RESET;
+
+	switch (level) {
 	case ROCKET_ISOLATION_POINTERS:
 		rocket_pc_clear_pointers(core);
 		break;

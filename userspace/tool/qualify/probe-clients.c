@@ -57,8 +57,6 @@ static void take_turns(struct probe *probe, unsigned int core, bool reuses)
 	uint32_t mask = 1U << core;
 	struct checked_job own;
 
-	if (needs_retry_after_reset(probe->journal))
-		also_set(probe, RETRY_AFTER_RESET, "1");
 	went_well(probe, mask, checked_prepare(&own, probe->device, mask, &checked_plain[1]));
 	went_well(probe, mask, neighbour_open(&neighbour, core));
 	for (uint32_t round = 0; round < probe->rounds && undecided(probe); round++)
@@ -100,8 +98,6 @@ static unsigned long lost_jobs(unsigned int core)
 /* The first job after a reset is the driver's own, so only the driver sees it go missing. */
 void probe_first_after_reset(struct probe *probe)
 {
-	/* Without this, a core that lost every such job would leave the service. */
-	also_set(probe, RETRY_AFTER_RESET, "1");
 	for_each_core(core, probe->cores) {
 		uint64_t resets = core_stats(probe->device, core).resets;
 		unsigned long lost = lost_jobs(core);

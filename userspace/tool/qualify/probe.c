@@ -43,8 +43,12 @@ void also_set(struct probe *probe, enum parameter parameter, const char *value)
 static struct phrase check_cores(const struct probe *probe)
 {
 	struct settings safest = safest_settings();
-	struct phrase error = put_settings(&safest);
+	struct phrase error;
 
+	/* Without this, a core that loses every job after a reset would leave the service. */
+	if (probe->step->run == probe_first_after_reset || needs_retry_after_reset(probe->journal))
+		safest.value[RETRY_AFTER_RESET] = "1";
+	error = put_settings(&safest);
 	if (*error.text)
 		return error;
 	usleep(SETTLE_US);
