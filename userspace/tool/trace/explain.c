@@ -7,7 +7,7 @@
 
 #define EARLY_BLOCKS	(ROCKET_IRQ_CNA_FEATURE | ROCKET_IRQ_CNA_WEIGHT | ROCKET_IRQ_CSC | \
 			 ROCKET_IRQ_CORE)
-#define DECODE_DUMP	"rkaccel trace decode /sys/class/devcoredump/devcd*/data"
+#define DECODE_DUMP	"sudo rkaccel trace decode /sys/class/devcoredump/devcdN/data"
 #define REBIND		"Unbind and bind the core in /sys/bus/platform/drivers/rocket, or reboot"
 
 enum { WARNING, FAULT };
