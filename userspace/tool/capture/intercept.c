@@ -87,6 +87,14 @@ static void *launch_filtered(void *argument)
 	return NULL;
 }
 
+static int launch_from_thread(struct launch *launch)
+{
+	pthread_t thread;
+
+	return pthread_create(&thread, NULL, launch_filtered, launch) ?:
+	       pthread_join(thread, NULL) ?: launch->error;
+}
+
 static void answer_call(const struct interception *run, int listener)
 {
 	struct seccomp_notif_resp answer = { 0 };
@@ -138,7 +146,6 @@ bool intercept(struct interception *run)
 	struct launch launch = { .command = run->command, .listener = -1 };
 	struct pollfd events[] = { { .events = POLLIN }, { .events = POLLIN } };
 	struct pollfd *calls = &events[0], *signals = &events[1];
-	pthread_t thread;
 	int err;
 
 	hold_signals(&launch.signals);
@@ -146,8 +153,7 @@ bool intercept(struct interception *run)
 	/* Orphans stay our descendants, which Yama asks of those whose memory we read. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
 
-	err = signals->fd < 0 ? errno : pthread_create(&thread, NULL, launch_filtered, &launch);
-	err = err ?: pthread_join(thread, NULL) ?: launch.error;
+	err = signals->fd < 0 ? errno : launch_from_thread(&launch);
 	if (err) {
 		complain(STATUS_FAILED, launch.listener < 0 ?
 			 "cannot watch the ioctls of '%s' through seccomp: %s" :

@@ -72,10 +72,10 @@ void put_text(struct json_object *object, const char *key, const char *text)
 
 struct json_object *append_object(struct json_object *array)
 {
-	struct json_object *object = json_object_new_object();
+	struct json_object *item = json_object_new_object();
 
-	json_object_array_add(array, object);
-	return object;
+	json_object_array_add(array, item);
+	return item;
 }
 
 void append_text(struct json_object *array, const char *text)
