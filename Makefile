@@ -21,7 +21,7 @@ export RKACCEL_CAPTURES
 
 .PHONY: ggml bench bench-trace fuzz-trace
 .PHONY: all module overlays userspace selftests host demo check check-teflon soak coverage \
-	clean help
+	check-ggml clean help
 
 all: module overlays userspace
 
@@ -71,6 +71,9 @@ fuzz-trace:
 check-teflon:
 	@selftests/rig/teflon/sweep
 
+check-ggml:
+	@selftests/rig/ggml/sweep
+
 clean:
 	rm -rf build
 
@@ -81,6 +84,7 @@ On any Debian or Ubuntu machine; these set up all that they need:
                   (selftests/check/run --list names them)
   make check-teflon
                   run all of Mesa's test models under both drivers
+  make check-ggml run llama.cpp and whisper.cpp on the NPU, against the CPU
   make bench      measure this driver beside mainline's; ROWS='NAME...' picks some
   make soak       run 100,000 checked jobs with random faults and kills
   make coverage   measure the driver's line coverage; fails below 90%

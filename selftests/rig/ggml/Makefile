@@ -13,7 +13,8 @@ LDLIBS := -lggml -lggml-base -lrkaccel -ljson-c -lm
 
 tools := $(addprefix $O/bin/,make-llama make-whisper worst-row)
 backend_objects := $(patsubst %.c,$O/%.o,$(wildcard backend*.c))
-programs := $(tools) $O/bin/encoder-tap.so $(if $(backend_objects),$O/bin/ggml-backend-test)
+preloads := $(addprefix $O/bin/,encoder-tap.so quick-quantise.so)
+programs := $(tools) $(preloads) $O/bin/ggml-backend-test
 
 vpath %.c ../guest
 
@@ -21,8 +22,8 @@ all: $(programs)
 
 $(tools): $O/bin/%: $O/%.o $O/random.o
 $O/bin/ggml-backend-test: $(backend_objects) $O/rig.o
-$O/bin/encoder-tap.so: $O/encoder-tap.o
-$O/bin/encoder-tap.so: LDFLAGS += -shared
+$(preloads): $O/bin/%.so: $O/%.o
+$(preloads): LDFLAGS += -shared
 
 $(programs):
 	@mkdir -p $(@D)

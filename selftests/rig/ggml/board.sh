@@ -18,7 +18,6 @@ prepare_ggml() {
 	(
 		flock 9
 		build_guest_library "$checkout/build"
-		[ ! -d "$checkout/userspace/ggml" ] ||
 		build userspace/ggml "$ggml_programs/backend" "uapi userspace" "${tools[@]}" \
 			GGML_SOURCE="$ggml/source" GGML_VERSION="$(<"$ggml/version")" \
 			GGML_CFLAGS="-isystem $ggml/include" \
@@ -32,9 +31,8 @@ prepare_ggml() {
 add_ggml_options() {
 	options+=(--copy "$ggml/lib:/lib" --copy "$ggml/bin:/usr/bin"
 		  --copy "$ggml/backends:/usr/lib/aarch64-linux-gnu/ggml/backends0"
-		  --copy "$ggml_programs/tests/bin:/usr/bin" --copy "$rig/ggml/guest:/rig/ggml")
-	[ ! -d "$checkout/userspace/ggml" ] ||
-	options+=(--copy "$ggml_programs/backend/libggml-rkaccel.so:$GUEST_BACKEND"
+		  --copy "$ggml_programs/tests/bin:/usr/bin" --copy "$rig/ggml/guest:/rig/ggml"
+		  --copy "$ggml_programs/backend/libggml-rkaccel.so:$GUEST_BACKEND"
 		  --env "GGML_BACKEND_PATH=$GUEST_BACKEND")
 }
 

@@ -13,12 +13,6 @@ readonly PROBABILITY_BOUND=0.02
 readonly ON_NPU='.status == 0 and .products > 0 and .cpu_products == 0 and .failures == 0 and
 		 (.core_macs | add) >= .macs and .macs > 0'
 
-# on_model_board [OPTION...] -- COMMAND...
-on_model_board() {
-	on_ggml_board --share "$models" --cpus 1 --timeout 3600 --env "width=$width" \
-		--env "vocabulary=$vocabulary" --env "audio_width=$audio_width" "$@"
-}
-
 # seen RUN [FILTER]: prints all that is known of RUN as one object, or FILTER's result on that.
 seen() {
 	jq -cs "add | ${2:-.}" "$results/$1.seen"
@@ -51,7 +45,7 @@ token_difference() {
 	jq -s 'map([.transcription[].tokens[]]) | transpose |
 	       if length > 0 and all(.[0].id == .[1].id)
 	       then map(.[1].p / .[0].p - 1 | fabs) | max else null end' \
-		"$models/cpu/whisper.json" "$results/$1.json"
+		"$share/cpu/whisper.json" "$results/$1.json"
 }
 
 judge_transcript() {
@@ -71,9 +65,9 @@ judge_submits() {
 			    .submits * (7 * $layers + 1) <= .products * (4 * $layers + 1)"
 }
 
-# judge_cases CONDITION RUN...: sets counts, from runs of guest/backend-ops.
+# judge_cases CONDITION RUN...: the RUNs are those of guest/backend-ops.
 judge_cases() {
-	local condition=$1 run logs=()
+	local condition=$1 counts run logs=()
 	shift
 
 	for run; do

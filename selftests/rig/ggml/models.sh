@@ -13,7 +13,7 @@ shape_models() {
 		;;
 	wide)
 		width=2048 kv_width=512 hidden=2816 layers=2 vocabulary=1024
-		audio_width=768 audio_layers=4 positions=96
+		audio_width=768 audio_layers=4 positions=160
 		;;
 	esac
 
@@ -26,24 +26,41 @@ shape_models() {
 			(3 * (2 * WHISPER_MELS + audio_width) + (12 * audio_layers + 2) * audio_width)))
 }
 
-make_models() {
-	say "making random models, and running them on the board's CPU"
+# make_model FAMILY SIZE...
+make_model() {
+	say "making a $1 model with random weights, and running it on the board's CPU"
 	cp -al "$ggml/whisper" .
-	logged on_ggml_board --share . --cpus 1 --timeout 3600 -- /rig/ggml/make-models "$@"
+	logged on_ggml_board --share . --cpus 1 --timeout 3600 -- /rig/ggml/make-model "$@"
+	rm -r whisper build.log
 }
 
-# prepare_models small|wide: sets the shapes, models to that cache item, and results to a new
-# directory in it, which the board sees as guest_results.
-prepare_models() {
-	local shapes makers
+# Sets share to a new directory for the board's /share, and results to its results/. It lies in the
+# cache, so that hard links can fill it.
+prepare_share() {
+	share=$(mktemp -d "$cache/ggml-share-XXXXXX")
+	results=$share/results
+	trap 'rm -r "$share"' EXIT
+	mkdir "$results"
+	cp -al "$ggml/whisper" "$share"
+}
 
-	shape_models "$1"
-	shapes=("$width $kv_width $hidden $layers $vocabulary"
-		"$audio_width $audio_layers $positions")
+# add_model llama|whisper: puts that model in the share, and the CPU's results in its cpu/.
+add_model() {
+	local sizes makers item
+
+	case $1 in
+	llama) sizes=("$width" "$kv_width" "$hidden" "$layers" "$vocabulary") ;;
+	whisper) sizes=("$audio_width" "$audio_layers" "$positions") ;;
+	esac
 	makers=$(cd "$rig/ggml" &&
-		cat random.[ch] make-*.c encoder-tap.c guest/{make-models,programs.sh})
-	models=$(cached "ggml-models-$1" "${ggml##*/} ${shapes[*]} $makers" make_models "${shapes[@]}")
-	results=$(mktemp -d "$models/results-XXXXXX")
-	guest_results=/share/${results##*/}
-	trap 'rm -r "$results"' EXIT
+		cat random.[ch] "make-$1.c" encoder-tap.c guest/{make-model,programs.sh})
+	item=$(cached "ggml-$1-${sizes[0]}" "${ggml##*/} ${sizes[*]} $makers" \
+		make_model "$1" "${sizes[@]}")
+	cp -al "$item"/* "$share"
+}
+
+# on_model_board [OPTION...] -- COMMAND...
+on_model_board() {
+	on_ggml_board --share "$share" --cpus 1 --timeout 3600 --env "width=$width" \
+		--env "vocabulary=$vocabulary" --env "audio_width=$audio_width" "$@"
 }
