@@ -3,7 +3,7 @@
 
 top := ../../..
 CFLAGS := -O2 -fPIC -Wall -Wextra -Werror -D_GNU_SOURCE -MMD -MP \
-	$(addprefix -I$(top)/,uapi userspace/lib selftests/lib selftests/rig/guest selftests/rig/model) \
+	$(addprefix -I$(top)/,uapi userspace/lib selftests/lib) -I../guest -I../model \
 	-isystem $(GGML)/include -isystem $(GGML)/source/src \
 	-isystem $(KSRC)/tools/testing/selftests \
 	$(shell $(PKG_CONFIG) --cflags libdrm json-c)

@@ -71,7 +71,8 @@ int main(int argc, char **argv)
 	int width, kv_width, hidden, layers, vocabulary;
 
 	if (argc != ARGUMENTS)
-		errx(EXIT_FAILURE, "usage: make-llama FILE WIDTH KV-WIDTH HIDDEN LAYERS VOCABULARY");
+		errx(EXIT_FAILURE,
+		     "usage: make-llama FILE WIDTH KV-WIDTH HIDDEN LAYERS VOCABULARY");
 	width = parse_size(argv[WIDTH]);
 	kv_width = parse_size(argv[KV_WIDTH]);
 	hidden = parse_size(argv[HIDDEN]);

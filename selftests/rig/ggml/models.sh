@@ -23,7 +23,8 @@ shape_models() {
 	# Two convolutions of three taps, the first at twice the rate; in each layer attention (4)
 	# and the MLP (8); and the keys and values that the decoder's one layer is handed.
 	whisper_macs=$((positions * audio_width *
-			(3 * (2 * WHISPER_MELS + audio_width) + (12 * audio_layers + 2) * audio_width)))
+			(3 * (2 * WHISPER_MELS + audio_width) +
+			 (12 * audio_layers + 2) * audio_width)))
 }
 
 # make_model FAMILY SIZE...
