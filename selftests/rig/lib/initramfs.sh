@@ -91,6 +91,8 @@ stage_command() {
 	for copy in "${copies[@]}"; do
 		mkdir -p "./$(dirname "${copy##*:}")"
 		cp -RLT --preserve=mode "${copy%:*}" "./${copy##*:}"
+		# Or a plain user could neither add to a read-only directory's copy nor remove it.
+		chmod -R u+w "./${copy##*:}"
 	done
 }
 
