@@ -7,6 +7,7 @@
 #define NEIGHBOURS	8
 #define MARK		0x5a
 #define TASK_MS		20
+#define SETTLE_US	500000
 
 #define WORKQUEUES		"/sys/devices/virtual/workqueue"
 #define MMU_STATE		"iommu/device/power/runtime_status"
@@ -182,6 +183,15 @@ TEST_F(guard, a_page_freed_under_the_running_job)
 }
 
 /*
+ * Linux 6.18.15 stalls an ordered workqueue for good if it gets two items while its CPUs change
+ * (7.3's unplug_oldest_pwq() has the fix), so nothing may be going on meanwhile.
+ */
+static bool move_workqueues(const char *cpus)
+{
+	return !usleep(SETTLE_US) && file_write(WORKQUEUES, "cpumask", cpus) && !usleep(SETTLE_US);
+}
+
+/*
  * An MMU suspends after its core, from a workqueue, and in between the kernel skips its zaps. A
  * shorter delay suspends the core at once, and real-time priority keeps that workqueue waiting.
  */
@@ -194,7 +204,7 @@ TEST_F(guard, a_page_freed_before_the_mmu_follows_its_core_to_sleep)
 	char cpus[LINE_MAX];
 
 	snprintf(cpus, sizeof(cpus), "%s", file_text(WORKQUEUES, "cpumask"));
-	ASSERT_TRUE(file_write(WORKQUEUES, "cpumask", "1"));
+	ASSERT_TRUE(move_workqueues("1"));
 	CPU_SET(0, &cpu);
 	ASSERT_EQ(0, sched_setaffinity(0, sizeof(cpu), &cpu));
 	ASSERT_EQ(0, sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
@@ -211,7 +221,7 @@ TEST_F(guard, a_page_freed_before_the_mmu_follows_its_core_to_sleep)
 
 	EXPECT_TRUE(faults_at(self, job, start_of_c(&job->product)));
 	EXPECT_TRUE(neighbours_are_untouched(&neighbours));
-	EXPECT_TRUE(file_write(WORKQUEUES, "cpumask", cpus));
+	EXPECT_TRUE(move_workqueues(cpus));
 }
 
 TEST_F(guard, a_freed_page_cannot_be_read)
