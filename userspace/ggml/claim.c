@@ -11,6 +11,8 @@
 
 /* Where ggml_prec_set_src() puts the coarsest type that the input may be converted to. */
 #define INPUT_PRECISION_PARAM	3
+/* No model comes near it, and no larger batch has been tested. */
+#define MOST_BATCHED_ROWS	(1 << 20)
 
 static bool input_may_become(const struct ggml_tensor *node, enum rkaccel_type type)
 {
@@ -93,7 +95,8 @@ bool claim(ggml_backend_dev_t device, const struct ggml_tensor *node)
 	case ROUTE_RESIDENT:
 		return claim_resident(node);
 	case ROUTE_TRANSIENT:
-		return settings.offload == OFFLOAD_ALWAYS;
+		return settings.offload == OFFLOAD_ALWAYS &&
+		       (ggml_is_matrix(node) || ggml_nrows(node) <= MOST_BATCHED_ROWS);
 	default:
 		return false;
 	}
