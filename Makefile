@@ -80,7 +80,7 @@ clean:
 define help_text
 On any Debian or Ubuntu machine; these set up all that they need:
   make demo       run a convolution and a three-core matmul on the virtual board
-  make check      run every test and linter; SUITES='NAME...' picks some
+  make check      run the tests and linters; SUITES='NAME...' picks some, and '*' adds CI's
                   (selftests/check/run --list names them)
   make check-teflon
                   run all of Mesa's test models under both drivers
