@@ -22,11 +22,12 @@ struct expected {
 	uint64_t bytes;
 };
 
-/* Protects all below. It nests inside the store's lock. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static uint64_t limit, taken;
+static _Atomic uint64_t limit, taken;
+
+/* Protects the list, and changes to its sum. */
+static pthread_mutex_t forecast_lock = PTHREAD_MUTEX_INITIALIZER;
 static SLIST_HEAD(, expected) forecast;
-static uint64_t forecast_bytes;
+static _Atomic uint64_t forecast_bytes;
 
 static uint64_t meminfo_bytes(const char *line, const char *key)
 {
@@ -57,43 +58,33 @@ static uint64_t measure_limit(void)
 
 static bool fits(uint64_t bytes)
 {
-	if (bytes > limit)
+	bool within = bytes <= limit;
+
+	if (!within)
 		say_once("the weights pass the budget of %llu MiB, and the rest stay on the CPU "
 			 "(see GGML_RKACCEL_BUDGET_MIB and GGML_RKACCEL_WEIGHTS)", limit / MIB);
-	return bytes <= limit;
+	return within;
 }
 
 uint64_t budget_bytes(void)
 {
-	uint64_t bytes;
-
-	pthread_mutex_lock(&lock);
-	bytes = limit;
-	pthread_mutex_unlock(&lock);
-	return bytes;
+	return limit;
 }
 
 bool budget_take(uint64_t bytes)
 {
-	uint64_t measured = measure_limit();
-	bool granted;
-
-	pthread_mutex_lock(&lock);
 	/* By now the model and its caches are in memory, which they were not for the forecast. */
 	if (!taken)
-		limit = measured;
-	granted = fits(taken + bytes);
-	if (granted)
-		taken += bytes;
-	pthread_mutex_unlock(&lock);
-	return granted;
+		limit = measure_limit();
+	if (!fits(taken + bytes))
+		return false;
+	taken += bytes;
+	return true;
 }
 
 void budget_give_back(uint64_t bytes)
 {
-	pthread_mutex_lock(&lock);
 	taken -= bytes;
-	pthread_mutex_unlock(&lock);
 }
 
 /* llama.cpp asks about it first, but for a prompt it multiplies only the last token by it. */
@@ -128,7 +119,7 @@ static bool expect(const char *name, uint64_t bytes)
 bool budget_foresees_room(const struct ggml_tensor *tensor)
 {
 	struct matrix source = matrix_of(tensor);
-	uint64_t bytes = packing_bytes(&source), measured = measure_limit();
+	uint64_t bytes = packing_bytes(&source);
 	bool room;
 
 	if (!bytes)
@@ -136,18 +127,18 @@ bool budget_foresees_room(const struct ggml_tensor *tensor)
 	/* Loading the tensor itself will lower the default budget. */
 	if (!settings.has_budget)
 		bytes += ggml_nbytes(tensor) / FREE_MEMORY_SHARE;
-
-	pthread_mutex_lock(&lock);
 	if (!taken && !forecast_bytes)
-		limit = measured;
+		limit = measure_limit();
+
+	pthread_mutex_lock(&forecast_lock);
 	room = expect(tensor->name, bytes);
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_unlock(&forecast_lock);
 	return room;
 }
 
 void budget_forget_forecast(void)
 {
-	pthread_mutex_lock(&lock);
+	pthread_mutex_lock(&forecast_lock);
 	while (!SLIST_EMPTY(&forecast)) {
 		struct expected *entry = SLIST_FIRST(&forecast);
 
@@ -155,5 +146,5 @@ void budget_forget_forecast(void)
 		free(entry);
 	}
 	forecast_bytes = 0;
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_unlock(&forecast_lock);
 }

@@ -7,7 +7,7 @@
 
 uint64_t budget_bytes(void);
 
-/* The first refusal is said. */
+/* For one thread at a time, which the store's lock ensures. The first refusal is said. */
 bool budget_take(uint64_t bytes);
 void budget_give_back(uint64_t bytes);
 

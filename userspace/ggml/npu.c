@@ -33,7 +33,7 @@ static const char *prepare(struct rkaccel_device *device)
 	return NULL;
 }
 
-bool npu_open(void)
+void npu_open(void)
 {
 	struct rkaccel_device *device = NULL;
 	const char *fault = rkaccel_open(NULL, &device) ? rkaccel_last_error() : prepare(device);
@@ -41,10 +41,9 @@ bool npu_open(void)
 	if (fault) {
 		say("%s; the CPU does all the work (see rkaccel doctor)", fault);
 		rkaccel_close(device);
-		return false;
+		return;
 	}
 	npu = device;
-	return true;
 }
 
 bool npu_in_service(void)

@@ -7,11 +7,11 @@
 
 #include <rkaccel.h>
 
-/* NULL until npu_open() succeeds. It stays open for the life of the process. */
+/* NULL unless npu_open() could open it. It stays open for the life of the process. */
 extern struct rkaccel_device *npu;
 
-/* Says why not. */
-bool npu_open(void);
+/* A failure is said. */
+void npu_open(void);
 bool npu_in_service(void);
 
 /* Takes note of a library call that ran @what; a failure is counted and said. Returns !@err. */
