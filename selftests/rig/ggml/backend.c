@@ -259,7 +259,7 @@ TEST(the_cost_model_takes_prompts_and_leaves_decoding)
 	ggml_backend_dev_t device = host_load();
 
 	EXPECT_TRUE(takes(device, GGML_TYPE_F16, 64, 2048));
-	EXPECT_TRUE(takes(device, GGML_TYPE_Q4_K, 128, 2048));
+	EXPECT_TRUE(takes(device, GGML_TYPE_Q4_K, 64, 2048));
 	EXPECT_TRUE(takes(device, GGML_TYPE_Q4_K, 512, 4096));
 	EXPECT_TRUE(takes(device, GGML_TYPE_F16, 1500, 768));
 	EXPECT_FALSE(takes(device, GGML_TYPE_F32, 1, 8192));
