@@ -155,8 +155,10 @@ int rocket_core_bind(struct rocket_core *core, struct platform_device *pdev)
 	dev_info(dev, "core %u, version %#x, %lu MHz\n", core->index, npu->hw_version,
 		 READ_ONCE(npu->clock.base_hz) / HZ_PER_MHZ);
 
-	scoped_guard(mutex, &core->hw_lock)
+	scoped_guard(mutex, &core->hw_lock) {
 		WRITE_ONCE(core->in_service, true);
+		rocket_recovery_finish(core);
+	}
 	rocket_power_hand_over(core);
 
 	return 0;
@@ -239,6 +241,8 @@ void rocket_core_reset(struct rocket_core *core)
 	rocket_pc_set_accessible(core, true);
 	rocket_core_detach(core);
 	enable_irq(core->irq);
+	core->last_client = 0;
+	core->untried = true;
 
 	spin_lock_irq(&core->lock);
 	core->stats.resets++;

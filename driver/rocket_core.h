@@ -17,8 +17,6 @@
 #define ROCKET_CORE_CLOCKS	4
 #define ROCKET_COMPUTE_CLOCK	0
 #define ROCKET_CORE_RESETS	2
-/* Differs from every client. */
-#define ROCKET_UNKNOWN_CLIENT	U64_MAX
 
 struct platform_device;
 struct rocket_dump;
@@ -29,7 +27,7 @@ struct rocket_core {
 	unsigned int index;
 	char name[sizeof("rocket-core0")];
 
-	/* Ordered. Runs the scheduler, the watchdog and recovery, so none of them race. */
+	/* Ordered. Runs the scheduler, the watchdog and @recovery, one at a time. */
 	struct workqueue_struct *wq;
 	struct drm_gpu_scheduler sched;
 	struct delayed_work watchdog;
@@ -57,7 +55,7 @@ struct rocket_core {
 
 	/*
 	 * Held to start a job, reset the core or change its address space. Runtime suspend takes
-	 * it too, so a core that is @accessible stays powered under it. Protects the next three,
+	 * it too, so a core that is @accessible stays powered under it. Protects the next four,
 	 * of which @in_service and @vm are also read without it, as hints.
 	 */
 	struct mutex hw_lock;
@@ -65,6 +63,8 @@ struct rocket_core {
 	struct rocket_vm *vm;
 	/* Whose state the registers and the convolution buffer may hold, or 0. */
 	u64 last_client;
+	/* No health check has passed since the last reset. */
+	bool untried;
 
 	/*
 	 * Shared with the interrupt handler. Protects the rest, and the writes to the registers of

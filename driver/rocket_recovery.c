@@ -68,9 +68,25 @@ void rocket_recovery_restart(struct rocket_core *core)
 		rocket_core_reset(core);
 	}
 
-	core->last_client = 0;
+	core->untried = !core->in_service;
 	/* Any fault since the reset was the health check's. */
 	forget_failure(core);
+}
+
+/*
+ * A core that is reset as it suspends or leaves the service gets its health check when it is back.
+ * Its domain may have stayed on, and no client's job may be the first after a reset.
+ */
+void rocket_recovery_finish(struct rocket_core *core)
+{
+	lockdep_assert_held(&core->hw_lock);
+
+	if (likely(!core->untried))
+		return;
+
+	core->untried = false;
+	if (!rocket_health_check(core))
+		rocket_recovery_restart(core);
 }
 
 static void count_failure(struct drm_rocket_core_stats *stats, enum drm_rocket_reason reason)

@@ -17,5 +17,6 @@ void rocket_recovery_mmu_fault(struct rocket_core *core, u64 address);
 /* These need rocket_core.hw_lock. */
 void rocket_recovery_run(struct rocket_core *core);
 void rocket_recovery_restart(struct rocket_core *core);
+void rocket_recovery_finish(struct rocket_core *core);
 
 #endif

@@ -17,18 +17,10 @@
 /* Returns whether the core is still in service, which a reset can end. */
 static bool isolate_from_last_client(struct rocket_core *core, struct rocket_client *next)
 {
-	unsigned int level;
-
 	if (!core->last_client || core->last_client == next->id)
-		return true;
+		return core->in_service;
 
-	level = READ_ONCE(rocket_params.isolation);
-	/* It was reset as it suspended, and this board is said to lose the job that follows. */
-	if (core->last_client == ROCKET_UNKNOWN_CLIENT &&
-	    READ_ONCE(rocket_params.retry_after_reset))
-		level = ROCKET_ISOLATION_RESET;
-
-	switch (level) {
+	switch (READ_ONCE(rocket_params.isolation)) {
 	case ROCKET_ISOLATION_POINTERS:
 		rocket_pc_clear_pointers(core);
 		break;
@@ -54,6 +46,7 @@ static bool prepare_core(struct rocket_core *core, struct rocket_client *client)
 		if (!core->in_service || !READ_ONCE(core->accessible))
 			break;
 
+		rocket_recovery_finish(core);
 		if (!isolate_from_last_client(core, client))
 			break;
 

@@ -147,6 +147,19 @@ TEST_F(service, no_client_gets_the_job_that_is_lost_after_a_reset)
 	EXPECT_EQ(2, counter("resets"));
 }
 
+TEST_F(service, nor_after_the_reset_of_an_unbind)
+{
+	model_set("fault=hang");
+	job_start(job_create(self->fd), queue_create(self->fd, 2));
+	await_kicks(1);
+	change_cores("unbind", 2);
+
+	model_set("fault=lose-job,when=after-reset");
+	change_cores("bind", 2);
+	EXPECT_TRUE(known_answer_passes(self->fd, queue_create(self->fd, 2)));
+	EXPECT_EQ(2, counter("faults_injected"));
+}
+
 TEST_F(service, retry_after_reset_keeps_a_core_that_loses_each_such_job)
 {
 	struct job *bad = job_create(self->fd), *next = job_create(self->fd);

@@ -45,6 +45,8 @@ FIXTURE_TEARDOWN(level)
 	EXPECT_TRUE(cores_fall_asleep());
 	model_set("reset_wipes_cbuf=0");
 	restore_board();
+	/* This also spares the next test the driver's own job that follows a reset. */
+	EXPECT_TRUE(cores_are_well(ALL_CORES));
 }
 
 static struct job *job_with_offset(int fd, int8_t offset)
@@ -167,6 +169,18 @@ TEST_F(level, a_core_is_reset_before_it_sleeps_only_at_reset)
 	clear_counters();
 	sleep_ms(STALL_MS);
 	EXPECT_EQ(variant->resets, counter_of("resets", 1));
+}
+
+TEST_F(level, no_client_gets_the_first_job_after_that_reset)
+{
+	uint32_t queue = queue_create(self->first, 2);
+
+	ASSERT_TRUE(known_answer_passes(self->first, queue));
+	sleep_ms(STALL_MS);
+	ASSERT_TRUE(file_write(PARAMETERS, "isolation", "none"));
+	model_set("fault=lose-job,when=after-reset");
+	EXPECT_TRUE(known_answer_passes(self->first, queue));
+	EXPECT_EQ(variant->resets, counter("faults_injected"));
 }
 
 TEST_HARNESS_MAIN
