@@ -15,8 +15,10 @@
 
 /* How often the idle check looks while a core has jobs, and so no delay that could run out. */
 #define BUSY_RECHECK_NS		(20 * NSEC_PER_MSEC)
-/* Its longest wait, since a delay can be shortened meanwhile. Also after a failure to lower. */
-#define LONGEST_RECHECK_NS	NSEC_PER_SEC
+/* Its longest wait: a delay can be shortened meanwhile, and longer timers are coarse. */
+#define LONGEST_RECHECK_NS	(60 * TICK_NSEC)
+/* Its wait before it repeats a change that has failed, which nothing else does. */
+#define RETRY_NS		NSEC_PER_SEC
 #define LOWERING_TRIES		3
 
 /* The clock framework drops the firmware's refusal, so only reading the rate back shows one. */
@@ -47,7 +49,7 @@ static int set_rate(struct rocket_npu *npu, unsigned long hz)
 	if (hz == clock->hz)
 		return 0;
 
-	/* After a failure, OPP may believe that it has nothing to do. */
+	/* OPP does not know of a refused rise, and may believe that it has nothing to do. */
 	ret = dev_pm_opp_set_rate(clock->dev, hz) ?: rocket_clock_program(npu, hz);
 	if (ret) {
 		dev_err_ratelimited(clock->dev, "cannot set the clock to %lu MHz (%pe)\n",
@@ -125,27 +127,25 @@ static void check_idle_in(struct rocket_clock *clock, u64 ns)
 }
 
 /* Gives the jobs what is wanted, as far as that is safe. */
-static void update(struct rocket_npu *npu)
+static int update(struct rocket_npu *npu)
 {
 	struct rocket_clock *clock = &npu->clock;
 	unsigned long hz = rocket_clock_working_hz(npu);
 
 	lockdep_assert_held(&clock->lock);
 
-	if (hz == clock->base_hz) {
-		end_boost(npu);
-		return;
-	}
+	if (hz == clock->base_hz)
+		return end_boost(npu);
 
 	if (!clock->boosted) {
 		if (!has_jobs(npu) || hold_cores(npu))
-			return;
+			return 0;
 
 		WRITE_ONCE(clock->boosted, true);
 		check_idle_in(clock, BUSY_RECHECK_NS);
 	}
 
-	set_rate(npu, hz);
+	return set_rate(npu, hz);
 }
 
 /* Until the last core's autosuspend delay has run out. */
@@ -173,10 +173,10 @@ static void idle_check_work(struct work_struct *work)
 		return;
 
 	ns = ns_until_idle(npu);
-	if (ns)
+	if (ns ? update(npu) : end_boost(npu))
+		check_idle_in(clock, RETRY_NS);
+	else if (clock->boosted)
 		check_idle_in(clock, min_t(u64, ns, LONGEST_RECHECK_NS));
-	else if (end_boost(npu))
-		check_idle_in(clock, LONGEST_RECHECK_NS);
 }
 
 /* The rate that a job gets now. Without the lock it is only a hint. */

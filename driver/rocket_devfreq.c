@@ -88,11 +88,16 @@ static struct devfreq_dev_profile profile = {
 	.get_dev_status = rocket_devfreq_get_dev_status,
 };
 
-/* OPP calls this between raising and lowering the voltage. */
+/*
+ * OPP calls this between raising and lowering the voltage. It must not hear of a refused rise: if
+ * its first change fails here, it leaks its enabling of the rail. Our caller checks the rate.
+ */
 static int config_clock(struct device *dev, struct opp_table *table, struct dev_pm_opp *opp,
 			void *data, bool scaling_down)
 {
-	return rocket_clock_program(npu_of(dev), dev_pm_opp_get_freq(opp));
+	int ret = rocket_clock_program(npu_of(dev), dev_pm_opp_get_freq(opp));
+
+	return scaling_down ? ret : 0;
 }
 
 /* A bad point is better found now than under load. */

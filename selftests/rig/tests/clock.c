@@ -101,6 +101,34 @@ TEST_F(clock, a_refused_rise_leaves_jobs_at_200_mhz)
 	EXPECT_EQ(PROVEN_MHZ, mhz_of(self->job, 0));
 }
 
+TEST_F(clock, a_refused_first_rise_leaves_the_rail_balanced)
+{
+	change_cores("unbind", 1);
+	change_cores("bind", 1);
+	model_set("firmware=stubborn");
+	EXPECT_EQ(BASE_MHZ, mhz_of(self->job, 0));
+	new_log_lines();
+	change_cores("unbind", 1);
+	EXPECT_EQ(0, occurrences(new_log_lines(), "regulator_put"));
+}
+
+TEST_F(clock, a_refused_change_is_repeated_while_the_cores_stay_awake)
+{
+	static const unsigned int caps[] = { 300, PROVEN_MHZ, BASE_MHZ };
+
+	set_delays(2 * ARRAY_SIZE(caps) * SETTLE_MS);
+	ASSERT_EQ(PROVEN_MHZ, mhz_of(self->job, 0));
+	for (size_t i = 0; i < ARRAY_SIZE(caps); i++) {
+		model_set("firmware=stubborn");
+		ASSERT_TRUE(request_mhz("max_freq", caps[i]));
+		sleep_ms(LATE_MS);
+		EXPECT_NOW(i ? caps[i - 1] : PROVEN_MHZ);
+		model_set("firmware=normal");
+		sleep_ms(SETTLE_MS);
+		EXPECT_NOW(caps[i]);
+	}
+}
+
 TEST_F(clock, no_core_is_let_go_while_the_rate_cannot_come_down)
 {
 	ASSERT_EQ(PROVEN_MHZ, mhz_of(self->job, 0));
@@ -131,12 +159,11 @@ TEST_F(clock, a_job_takes_a_third_of_the_time)
 
 TEST_F(clock, idle_returns_to_200_mhz_and_powers_down_after_the_delay)
 {
-	static const unsigned int delays[] = { DELAY_MS, LONG_DELAY_MS };
-
-	for (size_t i = 0; i < ARRAY_SIZE(delays); i++) {
-		set_delays(delays[i]);
+	/* How late a long timer is depends on when it starts, so there are many. */
+	for (unsigned int delay = DELAY_MS; delay <= LONG_DELAY_MS; delay += DELAY_MS / 2) {
+		set_delays(delay);
 		EXPECT_JOBS_AT(PROVEN_MHZ);
-		sleep_ms(delays[i] - 10);
+		sleep_ms(delay - 10);
 		EXPECT_NOW(PROVEN_MHZ);
 		EXPECT_EQ(0, suspended_cores());
 		sleep_ms(LATE_MS);
