@@ -20,7 +20,7 @@ static void free_buffer(ggml_backend_buffer_t buffer)
 	void *memory = ggml_backend_buffer_get_base(buffer);
 
 	store_drop_range(memory, buffer->size);
-	if (!--buffers)
+	if (!--buffers || buffer->usage == GGML_BACKEND_BUFFER_USAGE_WEIGHTS)
 		budget_forget_forecast();
 	free(memory);
 }

@@ -4,6 +4,7 @@
 #include "budget.h"
 #include "buffer.h"
 #include "cost.h"
+#include "message.h"
 #include "npu.h"
 #include "packing.h"
 #include "settings.h"
@@ -13,6 +14,9 @@
 #define INPUT_PRECISION_PARAM	3
 /* No model comes near it, and no larger batch has been tested. */
 #define MOST_BATCHED_ROWS	(1 << 20)
+
+/* Whether the program asks where to put its weights, as llama.cpp does and whisper.cpp does not. */
+static atomic_bool loader_asks;
 
 static bool input_may_become(const struct ggml_tensor *node, enum rkaccel_type type)
 {
@@ -82,13 +86,20 @@ static bool claim_resident(const struct ggml_tensor *node)
 	bool placed = !is_being_placed(tensor);
 
 	if (settings.offload == OFFLOAD_AUTO &&
-	    !cost_expects_gain(&weights, matrix_of(node->src[1]).rows, placed))
+	    !cost_expects_gain(&weights, matrix_of(node->src[1]).rows, placed)) {
+		/* The estimate may have found the NPU gone, and then no graph will come here. */
+		if (!npu_in_service())
+			store_drop_all();
 		return false;
+	}
 	return placed ? store_reserve(tensor) : budget_foresees_room(tensor);
 }
 
 bool claim(ggml_backend_dev_t device, const struct ggml_tensor *node)
 {
+	if (node->src[0] && is_being_placed(node->src[0]))
+		loader_asks = true;
+
 	switch (claim_route(node)) {
 	case ROUTE_NOTHING:
 		return true;
@@ -100,4 +111,16 @@ bool claim(ggml_backend_dev_t device, const struct ggml_tensor *node)
 	default:
 		return false;
 	}
+}
+
+bool claim_buffer_type(ggml_backend_dev_t device, ggml_backend_buffer_type_t type)
+{
+	ggml_backend_dev_t owner = ggml_backend_buft_get_device(type);
+
+	if (ggml_backend_buft_is_host(type))
+		return true;
+	if (!loader_asks && owner && ggml_backend_dev_type(owner) == GGML_BACKEND_DEVICE_TYPE_CPU)
+		say_once("weights in the CPU's own layout, %s, stay on the CPU: for Whisper use a "
+			 "model in F16, Q5_0 or Q5_1", ggml_backend_buft_name(type));
+	return false;
 }

@@ -17,5 +17,7 @@ enum route claim_route(const struct ggml_tensor *node);
 
 /* ggml's supports_op. Claiming a product reserves room for its weights. */
 bool claim(ggml_backend_dev_t device, const struct ggml_tensor *node);
+/* ggml's supports_buft. */
+bool claim_buffer_type(ggml_backend_dev_t device, ggml_backend_buffer_type_t type);
 
 #endif

@@ -58,9 +58,15 @@ bool npu_succeeded(int err, const char *what)
 		return true;
 	}
 
+	/* No job has failed, and a retreat or another stream's progress can cure these. */
+	if (err == -ENOMEM || err == -ENOSPC || err == -EBUSY) {
+		say_once("no room to multiply by %s, so the CPU computes what does not fit: %s",
+			 what, err == -ENOMEM ? "out of memory" : rkaccel_last_error());
+		return false;
+	}
+
 	totals.failures++;
-	say("the NPU failed on %s, which the CPU now computes: %s", what,
-	    err == -ENOMEM ? "out of memory" : rkaccel_last_error());
+	say("the NPU failed on %s, which the CPU now computes: %s", what, rkaccel_last_error());
 	if (++failures_in_a_row >= MOST_FAILURES_IN_A_ROW && !atomic_exchange(&given_up, true))
 		say("%d failures in a row; the CPU does all further work (see rkaccel doctor)",
 		    MOST_FAILURES_IN_A_ROW);
@@ -75,5 +81,7 @@ int npu_estimate(const struct rkaccel_weights_desc *b, uint32_t m,
 	pthread_mutex_lock(&estimate_lock);
 	err = rkaccel_matmul_estimate(estimate_queue, b, m, estimate);
 	pthread_mutex_unlock(&estimate_lock);
+	if (err == -ENODEV && !atomic_exchange(&given_up, true))
+		say("%s; the CPU does all further work (see rkaccel doctor)", rkaccel_last_error());
 	return err;
 }

@@ -14,9 +14,10 @@ extern struct rkaccel_device *npu;
 void npu_open(void);
 bool npu_in_service(void);
 
-/* Takes note of a library call that ran @what; a failure is counted and said. Returns !@err. */
+/* Takes note of a library call that multiplied by @what, and says what is amiss. Returns !@err. */
 bool npu_succeeded(int err, const char *what);
 
+/* If the device has gone, this ends its service. */
 int npu_estimate(const struct rkaccel_weights_desc *b, uint32_t m,
 		 struct rkaccel_estimate *estimate);
 

@@ -99,5 +99,5 @@ bool product_compute_transient(struct rkaccel_queue *queue, const struct ggml_te
 	}
 	if (!err)
 		product_count(node, false);
-	return npu_succeeded(err, node->name);
+	return npu_succeeded(err, first->name);
 }

@@ -45,11 +45,6 @@ static void device_properties(ggml_backend_dev_t device, struct ggml_backend_dev
 	};
 }
 
-static bool device_reads(ggml_backend_dev_t device, ggml_backend_buffer_type_t type)
-{
-	return ggml_backend_buft_is_host(type);
-}
-
 struct ggml_backend_device registry_device = {
 	.iface = {
 		.get_name = device_name,
@@ -60,7 +55,7 @@ struct ggml_backend_device registry_device = {
 		.init_backend = stream_create,
 		.get_buffer_type = buffer_type,
 		.supports_op = claim,
-		.supports_buft = device_reads,
+		.supports_buft = claim_buffer_type,
 	},
 	.reg = &registry,
 };

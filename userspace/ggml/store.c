@@ -80,7 +80,7 @@ bool store_reserve(const struct ggml_tensor *tensor)
 	return reserved;
 }
 
-/* Drops all that is only reserved, and the last of what is packed. */
+/* Drops the last layers, with some of what is packed. An arena that others share stays for now. */
 static void retreat(void)
 {
 	uint64_t packed = 0, freed = 0;
@@ -88,10 +88,9 @@ static void retreat(void)
 
 	TAILQ_FOREACH(weight, &weights, link)
 		packed += weight->packed ? weight->budgeted_bytes : 0;
-	for (weight = TAILQ_LAST(&weights, weight_list); weight; weight = previous) {
+	for (weight = TAILQ_LAST(&weights, weight_list); weight && freed <= packed / RETREAT_SHARE;
+	     weight = previous) {
 		previous = TAILQ_PREV(weight, weight_list, link);
-		if (weight->packed && freed >= packed / RETREAT_SHARE)
-			continue;
 		freed += weight->packed ? weight->budgeted_bytes : 0;
 		drop(weight);
 	}
@@ -105,17 +104,16 @@ void store_retreat(void)
 	pthread_mutex_unlock(&lock);
 }
 
-/* Returns @weight, or NULL if it has been dropped. */
-static struct weight *pack(struct weight *weight, const char *name)
+/* If that fails the store retreats, which may drop @weight too. */
+static void pack(struct weight *weight, const char *name)
 {
 	weight->source_hash = matrix_hash(&weight->source);
 	if (!pack_resident(&weight->source, &weight->packed))
-		return weight;
+		return;
 
-	say_once("no room for %s, so it and later weights stay on the CPU: %s", name,
+	say_once("no room for %s, so the last weights stay on the CPU: %s", name,
 		 rkaccel_last_error());
 	retreat();
-	return NULL;
 }
 
 static struct weight *get_if_packed(struct weight *weight)
@@ -131,9 +129,8 @@ struct weight *store_get(const struct ggml_tensor *tensor)
 	struct weight *weight;
 
 	pthread_mutex_lock(&lock);
-	weight = find_or_add(tensor);
-	if (weight && !weight->packed)
-		weight = pack(weight, tensor->name);
+	while ((weight = find_or_add(tensor)) && !weight->packed)
+		pack(weight, tensor->name);
 	weight = get_if_packed(weight);
 	pthread_mutex_unlock(&lock);
 	return weight;
@@ -227,5 +224,8 @@ void store_remove_stream(void)
 		if (!streams && !weight->outlives_streams)
 			release(weight);
 	}
+	/* A retreat may have left nothing for the program to free. */
+	if (!streams && TAILQ_EMPTY(&weights))
+		out_of_memory = false;
 	pthread_mutex_unlock(&lock);
 }

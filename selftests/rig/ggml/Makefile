@@ -12,16 +12,16 @@ LDFLAGS := -L$(GGML)/link -L$(RKACCEL) -Wl,--as-needed,--unresolved-symbols=igno
 LDLIBS := -lggml -lggml-base -lrkaccel -ljson-c -lm
 
 tools := $(addprefix $O/bin/,make-llama make-whisper worst-row)
-backend_objects := $(patsubst %.c,$O/%.o,$(wildcard backend*.c))
+tests := $(addprefix $O/bin/,ggml-backend-test ggml-backend-memory-test)
 preloads := $(addprefix $O/bin/,encoder-tap.so quick-quantise.so)
-programs := $(tools) $(preloads) $O/bin/ggml-backend-test
+programs := $(tools) $(preloads) $(tests)
 
 vpath %.c ../guest
 
 all: $(programs)
 
 $(tools): $O/bin/%: $O/%.o $O/random.o
-$O/bin/ggml-backend-test: $(backend_objects) $O/rig.o
+$(tests): $O/bin/ggml-%-test: $O/%.o $O/backend-host.o $O/rig.o
 $(preloads): $O/bin/%.so: $O/%.o
 $(preloads): LDFLAGS += -shared
 

@@ -2,11 +2,14 @@
 #include "backend-host.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <ggml-alloc.h>
@@ -17,6 +20,10 @@
 #define REPORT		"/tmp/backend-report"
 
 static FILE *messages;
+static struct {
+	unsigned long request;
+	int error, count;
+} doomed;
 
 ggml_backend_dev_t host_load(void)
 {
@@ -61,6 +68,30 @@ int64_t host_reported(const char *key)
 	return value;
 }
 
+void host_fail_ioctls(unsigned long request, int error, int count)
+{
+	doomed.request = request;
+	doomed.error = error;
+	doomed.count = count;
+}
+
+/* Takes the place of the C library's, for the backend too. */
+int ioctl(int fd, unsigned long request, ...)
+{
+	va_list arguments;
+	void *argument;
+
+	if (request == doomed.request && doomed.count) {
+		doomed.count--;
+		errno = doomed.error;
+		return -1;
+	}
+	va_start(arguments, request);
+	argument = va_arg(arguments, void *);
+	va_end(arguments);
+	return (int)syscall(SYS_ioctl, fd, request, argument);
+}
+
 static void randomise(struct ggml_tensor *tensor, float magnitude)
 {
 	static _Thread_local unsigned short state[3] = { 1 };
@@ -89,12 +120,21 @@ void model_randomise(struct model *model, int matrix)
 	randomise(model->weights[matrix], model->magnitude);
 }
 
+static ggml_backend_buffer_type_t cpu_layout(void)
+{
+	ggml_backend_dev_t cpu = ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU);
+	ggml_backend_dev_get_extra_bufts_t layouts = ggml_backend_reg_get_proc_address(
+		ggml_backend_dev_backend_reg(cpu), "ggml_backend_dev_get_extra_bufts");
+
+	return layouts(cpu)[0];
+}
+
 void model_load(struct model *model, ggml_backend_dev_t device)
 {
 	ggml_backend_buffer_type_t type = ggml_backend_dev_buffer_type(device);
 
-	if (model->in_cpu_buffer)
-		type = ggml_backend_cpu_buffer_type();
+	if (model->place != PLACE_OURS)
+		type = model->place == PLACE_CPU ? ggml_backend_cpu_buffer_type() : cpu_layout();
 	model->context = new_context();
 	for (int i = 0; i < model->matrices; i++) {
 		model->weights[i] = ggml_new_tensor_2d(model->context, model->type, model->k,

@@ -15,13 +15,21 @@ ggml_backend_dev_t host_load(void);
 int host_said(const char *text);
 /* A value from the report that the last stream left. */
 int64_t host_reported(const char *key);
+/* The next @count ioctls of that kind fail with @error. */
+void host_fail_ioctls(unsigned long request, int error, int count);
+
+enum place {
+	PLACE_OURS,
+	PLACE_CPU,		/* as Whisper's are */
+	PLACE_CPU_LAYOUT,	/* as Whisper's are if the CPU backend can repack them */
+};
 
 /* Random weights of n rows of k. */
 struct model {
 	enum ggml_type type;
 	int k, n, matrices;
 	float magnitude;	/* or 0 for 1 */
-	bool in_cpu_buffer;	/* as Whisper's are */
+	enum place place;
 
 	struct ggml_context *context;
 	ggml_backend_buffer_t buffer;

@@ -1,38 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The ggml backend's own behaviour: settings, budget, shared inputs and what goes wrong. */
+/* The ggml backend's own behaviour: results, settings, shared inputs and what goes wrong. */
 #include <dlfcn.h>
-#include <fcntl.h>
-#include <math.h>
+#include <limits.h>
 #include <pthread.h>
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/mount.h>
-#include <sys/resource.h>
-#include <sys/sysinfo.h>
 
 #include <ggml-backend-impl.h>
+#include <rocket_accel.h>
 
-/* stderr collects the backend's messages. */
-#define TH_LOG_STREAM stdout
-#include <kselftest_harness.h>
-
-#include "backend-host.h"
+#include "backend-test.h"
 #include "rig.h"
-
-#define MIB		(1024L * 1024)
-/* Rounding both operands to fp16 gives about 3e-4, and to int8 about 6e-3. */
-#define FP16_ERROR	1e-3
-#define INT8_ERROR	1e-2
-/* ggml's CPU backend sums fp16 products in fp16. */
-#define CPU_ERROR	1e-2
-
-#define EXPECT_WITHIN(bound, error) do { \
-	double measured = (error); \
-	\
-	EXPECT_TRUE(measured < (bound)) TH_LOG("the error is %g", measured); \
-} while (0)
-
-#define RUN_ONCE(weights, ...)	run_once((struct run){ .model = (weights), __VA_ARGS__ }, device)
 
 static const char *claimed_version;
 
@@ -42,58 +20,6 @@ const char *ggml_version(void)
 	const char *(*real)(void) = dlsym(RTLD_NEXT, "ggml_version");
 
 	return claimed_version ? : real();
-}
-
-static ggml_backend_dev_t load_eager(void)
-{
-	setenv("GGML_RKACCEL_OFFLOAD", "always", 1);
-	return host_load();
-}
-
-static struct model small_model(ggml_backend_dev_t device, int matrices)
-{
-	struct model model = { .type = GGML_TYPE_F16, .k = 256, .n = 48, .matrices = matrices };
-
-	model_load(&model, device);
-	return model;
-}
-
-/* Each packs to a quarter of a MiB. */
-static struct model wide_model(ggml_backend_dev_t device)
-{
-	struct model model = { .type = GGML_TYPE_F16, .k = 256, .n = 512, .matrices = 4 };
-
-	model_load(&model, device);
-	return model;
-}
-
-/* Asks as llama.cpp's loader does. */
-static bool would_take(ggml_backend_dev_t device, const char *name, enum ggml_type type, int m,
-		       int width, enum ggml_prec precision)
-{
-	struct ggml_context *context = ggml_init((struct ggml_init_params){ MIB, NULL, true });
-	struct ggml_tensor *weights = ggml_new_tensor_2d(context, type, width, width);
-	struct ggml_tensor *input = ggml_new_tensor_2d(context, GGML_TYPE_F32, width, m);
-	struct ggml_tensor *node = ggml_mul_mat(context, weights, input);
-	bool taken;
-
-	ggml_set_name(weights, name);
-	ggml_prec_set_src(node, precision, 1);
-	weights->buffer = ggml_backend_buft_alloc_buffer(ggml_backend_dev_buffer_type(device), 0);
-	taken = ggml_backend_dev_supports_op(device, node);
-	ggml_backend_buffer_free(weights->buffer);
-	ggml_free(context);
-	return taken;
-}
-
-static bool takes(ggml_backend_dev_t device, enum ggml_type type, int m, int width)
-{
-	return would_take(device, "matrix", type, m, width, GGML_PREC_UNDEFINED);
-}
-
-static bool places(ggml_backend_dev_t device, const char *name)
-{
-	return would_take(device, name, GGML_TYPE_F16, 512, 2048, GGML_PREC_UNDEFINED);
 }
 
 TEST(each_type_is_right_and_packed_once)
@@ -208,7 +134,7 @@ TEST(changed_weights_are_packed_again)
 TEST(weights_in_a_cpu_buffer_stay_until_the_last_stream_ends)
 {
 	struct model model = {
-		.type = GGML_TYPE_F16, .k = 256, .n = 48, .matrices = 2, .in_cpu_buffer = true,
+		.type = GGML_TYPE_F16, .k = 256, .n = 48, .matrices = 2, .place = PLACE_CPU,
 	};
 	ggml_backend_dev_t device = load_eager();
 	ggml_backend_t other = ggml_backend_dev_init(device, NULL);
@@ -277,105 +203,48 @@ TEST(always_overrides_the_cost_but_not_a_declared_precision)
 	EXPECT_FALSE(takes(device, GGML_TYPE_IQ4_NL, 8, 256));
 }
 
-TEST(weights_past_the_budget_stay_on_the_cpu)
+TEST(a_device_that_goes_between_graphs_is_said)
 {
-	struct model first, second;
-	ggml_backend_dev_t device;
+	struct model model = { .type = GGML_TYPE_F16, .k = 2048, .n = 2048, .matrices = 2 };
+	ggml_backend_dev_t device = host_load();
+	struct run run = { .model = &model, .m = 64 };
 
-	setenv("GGML_RKACCEL_BUDGET_MIB", "1", 1);
-	device = load_eager();
-	first = wide_model(device);
-	second = wide_model(device);
-	EXPECT_WITHIN(FP16_ERROR, RUN_ONCE(&first, .m = 2));
-	EXPECT_WITHIN(CPU_ERROR, RUN_ONCE(&second, .m = 2));
-	EXPECT_EQ(4, host_reported("products"));
-	EXPECT_EQ(MIB, host_reported("resident_bytes"));
-	EXPECT_EQ(1, host_said("budget of 1 MiB"));
-
-	model_free(&first);
-	EXPECT_WITHIN(FP16_ERROR, RUN_ONCE(&second, .m = 2));
-	EXPECT_EQ(8, host_reported("products"));
-	EXPECT_EQ(1, host_said(""));
+	model_load(&model, device);
+	run_prepare(&run, device);
+	host_fail_ioctls(DRM_IOCTL_ROCKET_DEV_QUERY, ENODEV, INT_MAX);
+	EXPECT_FALSE(takes(device, GGML_TYPE_F16, 512, 2048));
+	run_free(&run);
+	EXPECT_EQ(1, host_said("the CPU does all further work"));
+	EXPECT_EQ(1, host_reported("packs"));
+	EXPECT_EQ(0, host_reported("resident_bytes"));
 }
 
-TEST(a_loader_is_told_what_will_fit)
+/* Their values are not in that layout, so the graph is only assigned to its backends. */
+static void prepare_in_cpu_layout(ggml_backend_dev_t device)
 {
-	ggml_backend_dev_t device;
+	struct model model = {
+		.type = GGML_TYPE_Q8_0, .k = 256, .n = 48, .matrices = 2, .place = PLACE_CPU_LAYOUT,
+	};
+	struct run run = { .model = &model, .m = 5 };
 
-	setenv("GGML_RKACCEL_BUDGET_MIB", "16", 1);
-	device = host_load();
-	for (int rehearsal = 0; rehearsal < 2; rehearsal++) {
-		EXPECT_TRUE(places(device, "output.weight"));
-		EXPECT_TRUE(places(device, "first"));
-		EXPECT_TRUE(places(device, "second"));
-		EXPECT_FALSE(places(device, "third"));
-	}
-	EXPECT_EQ(1, host_said("budget of 16 MiB"));
+	model_load(&model, device);
+	run_prepare(&run, device);
+	run_free(&run);
 }
 
-TEST(the_default_budget_is_half_of_the_free_memory)
+TEST(weights_in_the_cpus_own_layout_are_said_once)
 {
-	ggml_backend_dev_t device = load_eager();
-	struct model model = small_model(device, 1);
-	struct sysinfo system;
-	double free_bytes;
-
-	RUN_ONCE(&model, .m = 2);
-	ASSERT_EQ(0, sysinfo(&system));
-	free_bytes = (double)system.freeram * system.mem_unit;
-	EXPECT_WITHIN(0.1, fabs((double)host_reported("budget_bytes") / free_bytes - 0.5));
+	prepare_in_cpu_layout(load_eager());
+	EXPECT_EQ(1, host_said("CPU_REPACK"));
 }
 
-TEST(a_mapped_model_does_not_count_as_free_memory)
+TEST(but_not_if_the_loader_offers_its_weights)
 {
-	ggml_backend_dev_t device = load_eager();
-	struct model model = small_model(device, 1);
-	int file = memfd_create("model", 0);
-	const long size = 32 * MIB;
-	int64_t before;
+	ggml_backend_dev_t device = host_load();
 
-	ASSERT_EQ(0, posix_fallocate(file, 0, size));
-	RUN_ONCE(&model, .m = 2);
-	before = host_reported("budget_bytes");
-	model_free(&model);
-
-	ASSERT_NE(MAP_FAILED, mmap(NULL, size, PROT_READ, MAP_SHARED | MAP_POPULATE, file, 0));
-	model = small_model(device, 1);
-	RUN_ONCE(&model, .m = 2);
-	EXPECT_LT(size / 3, before - host_reported("budget_bytes"));
-}
-
-TEST(weights_that_cannot_be_packed_stay_on_the_cpu)
-{
-	struct rlimit files, no_files;
-	struct model first, second;
-	ggml_backend_dev_t device;
-
-	setenv("RKACCEL_WINDOW_MIB", "1", 1);
-	device = load_eager();
-	first = wide_model(device);
-	second = wide_model(device);
-	EXPECT_WITHIN(FP16_ERROR, RUN_ONCE(&first, .m = 2));
-
-	/* The window is full, and no other can be opened. */
-	ASSERT_EQ(0, getrlimit(RLIMIT_NOFILE, &files));
-	no_files = (struct rlimit){ .rlim_max = files.rlim_max };
-	ASSERT_EQ(0, setrlimit(RLIMIT_NOFILE, &no_files));
-	EXPECT_WITHIN(CPU_ERROR, RUN_ONCE(&second, .m = 2));
-	EXPECT_WITHIN(CPU_ERROR, RUN_ONCE(&second, .m = 2));
-	ASSERT_EQ(0, setrlimit(RLIMIT_NOFILE, &files));
-
-	EXPECT_EQ(4, host_reported("products"));
-	/* The second graph did not claim them. */
-	EXPECT_EQ(4, host_reported("cpu_products"));
-	EXPECT_EQ(1, host_said("no room for matrix."));
-	EXPECT_EQ(1, host_said(""));
-	/* One matrix has made way for staging. */
-	EXPECT_EQ(MIB / 4 * 3, host_reported("resident_bytes"));
-
-	model_free(&first);
-	EXPECT_WITHIN(FP16_ERROR, RUN_ONCE(&second, .m = 2));
-	EXPECT_EQ(8, host_reported("products"));
+	EXPECT_FALSE(takes(device, GGML_TYPE_Q8_0, 512, 64));
+	prepare_in_cpu_layout(device);
+	EXPECT_EQ(0, host_said(""));
 }
 
 TEST(a_failed_job_is_said_and_done_again)
