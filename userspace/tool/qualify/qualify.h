@@ -151,9 +151,11 @@ bool needs_retry_after_reset(const struct journal *journal);
 uint32_t good_cores(const struct journal *journal);
 const char *outcome_name(enum outcome outcome);
 
-/* save.c. Atomic and durable; makes the directories above @path. */
+/* save.c. Atomic and durable; makes the directories above @path, and follows its links. */
 enum status save_text(const char *path, const char *text);
 enum status save_json(const char *path, struct json_object *object);
+/* The same, but a link, a pipe or a device is written through. */
+enum status save_report(const char *path, struct json_object *report);
 
 /* runner.c */
 enum status take_lock(void);

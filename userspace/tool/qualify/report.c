@@ -127,7 +127,7 @@ enum status finish_report(const struct journal *journal, const char *path, bool 
 	put_value(report, "parameters", all_parameters());
 	put_text(report, "earned", earned.text);
 	put_value(report, "steps", step_results(journal));
-	if (save_json(path, report)) {
+	if (save_report(path, report)) {
 		json_object_put(report);
 		return STATUS_FAILED;
 	}
