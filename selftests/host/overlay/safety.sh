@@ -41,6 +41,16 @@ test_files_that_are_not_text() {
 	refuses 'limits are 256'
 }
 
+test_text_format_with_CR_alone() {
+	armbian 'verbosity=1\ruser_overlays=mine\r'
+	running_board radxa,rock-5b
+	refuses "/$ENV has lines that end with CR alone"
+	armbian "${FDTFILE}verbosity=1\ruser_overlays=mine\n"
+	refuses "/$ENV has lines that end with CR alone"
+	extlinux "label a\rlinux /boot/Image\r$fdt\r"
+	refuses "/$CONF has lines that end with CR alone"
+}
+
 test_bad_arguments() {
 	armbian
 	exits 0 '--with NAME' overlay --help

@@ -62,6 +62,14 @@ enum status boot_read_config(struct boot *boot)
 	       read_if_there(boot->root, boot_backup_path(boot), &boot->backup);
 }
 
+static bool ends_lines_with_cr(const char *text)
+{
+	for (const char *cr = strchr(text, '\r'); cr; cr = strchr(cr + 1, '\r'))
+		if (!strchr("\r\n", cr[1]))
+			return true;
+	return strchr(text, '\r') && !strchr(text, '\n');
+}
+
 enum status boot_read_entries(struct boot *boot)
 {
 	const char *config = boot->method->config;
@@ -69,6 +77,9 @@ enum status boot_read_entries(struct boot *boot)
 
 	if (config && !boot->text)
 		return complain(STATUS_FAILED, "there is no %s; is /boot mounted?", config);
+	if (config && ends_lines_with_cr(boot->text))
+		return complain(STATUS_FAILED, "%s has lines that end with CR alone, which U-Boot joins into one; give it Unix line endings",
+				config);
 	status = boot->method->read(boot);
 	if (status)
 		return status;
