@@ -151,6 +151,17 @@ test_u_boot_menu_refuses_settings_that_it_cannot_follow() {
 	same extlinux "$(query .method status)"
 }
 
+test_text_format_of_u_boot_menu_settings() {
+	local note='/etc/default/u-boot has DOS line endings'
+
+	users_overlay boot/dtbo/mine.dtbo
+	debian
+	put etc/default/u-boot 'U_BOOT_UPDATE="true"\r\n'
+	exits 0 "$note" overlay status
+	put etc/default/u-boot "$list=\"mine.dtbo\"\r\n"
+	exits 0 "$note" overlay status --method u-boot-menu
+}
+
 radxa_is_undisturbed() {
 	script_agrees okay
 	holds boot/dtbo/managed.list 'off.dtbo\n'

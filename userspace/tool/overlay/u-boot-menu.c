@@ -32,6 +32,21 @@ static struct strings settings_files(int root)
 	return files;
 }
 
+static void note_text_formats(struct boot *boot)
+{
+	struct strings files = settings_files(boot->root);
+
+	for_each_string(file, &files) {
+		const char *text;
+
+		if (root_read_text(boot->root, file, &text))
+			continue;
+		if (strchr(text, '\r'))
+			boot_note(boot, pool_format("%s has DOS line endings, which u-boot-update takes as a part of each value",
+						    file));
+	}
+}
+
 static struct shell_variable setting(const struct boot *boot, const char *name)
 {
 	struct shell_variable variable = { .name = name, .value = "" };
@@ -66,6 +81,7 @@ static bool detect(struct boot *boot)
 	struct shell_variable update = setting(boot, "U_BOOT_UPDATE");
 	const char *text;
 
+	note_text_formats(boot);
 	if (!update.unknown && *update.value && strcmp(update.value, "true"))
 		return false;
 	return root_has_file(boot->root, "/usr/sbin/u-boot-update") ||
@@ -134,6 +150,7 @@ static enum status read_menu(struct boot *boot)
 	const char *in_linux = pool_format("%s%s", extlinux_partition(boot), directory.value);
 	struct strings components = strings_split(in_linux, "/");
 
+	note_text_formats(boot);
 	if (unknown->unknown)
 		return complain(STATUS_FAILED, "cannot tell the value of %s from %s; give it as plain text",
 				unknown->name, unknown->file);
