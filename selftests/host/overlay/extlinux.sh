@@ -21,7 +21,7 @@ no final newline|$head$fdt|$head fdtoverlays $path\n$fdt
 a list|$head fdtoverlays  /boot/mine.dtbo \n$fdt|$head fdtoverlays  /boot/mine.dtbo $path \n$fdt
 a list in a comment|$head$fdt\n # fdtoverlays /a\n|$head$fdt\n fdtoverlays $path\n # fdtoverlays /a\n
 two lists|$head$fdt\n fdtoverlays /a\n fdtoverlays /b\n|$head$fdt\n fdtoverlays /a $path\n fdtoverlays /b\n
-CRLF and a byte order mark|\xef\xbb\xbfLABEL a\r\nKERNEL /boot/Image\r\n$fdt\r\n|\xef\xbb\xbfLABEL a\r\nKERNEL /boot/Image\r\n$fdt\r\n fdtoverlays $path \r\n
+CRLF and a byte order mark|\xef\xbb\xbf#\r\nLABEL a\r\nKERNEL /boot/Image\r\n$fdt\r\n|\xef\xbb\xbf#\r\nLABEL a\r\nKERNEL /boot/Image\r\n$fdt\r\n fdtoverlays $path \r\n
 aliases|$head\tFDTDIR /boot/dtb/\n\tDevicetree-Overlay\t/a\r\n|$head\tFDTDIR /boot/dtb/\n\tDevicetree-Overlay\t/a $path \r\n
 a boot partition|label a\nlinux /Image\nfdtdir /dtb\n|label a\nlinux /Image\nfdtdir /dtb\nfdtoverlays ${path#/boot}\n
 relative paths|label a\nlinux ../Image\nfdtdir ../dtb\n|label a\nlinux ../Image\nfdtdir ../dtb\nfdtoverlays ..${path#/boot}\n

@@ -51,6 +51,21 @@ test_text_format_with_CR_alone() {
 	refuses "/$CONF has lines that end with CR alone"
 }
 
+test_text_format_with_a_byte_order_mark() {
+	local mark='\xef\xbb\xbf' line
+
+	running_board radxa,rock-5b
+	for line in "$FDTFILE" overlays=a user_overlays=a; do
+		armbian "$mark$line"
+		same 1 "$(overlay status | grep -c 'byte order mark')"
+	done
+	extlinux "$mark$head$fdt\n"
+	refuses "/$CONF has a byte order mark"
+	debian ""
+	put etc/default/u-boot "$mark$list=a\n"
+	exits 0 '/etc/default/u-boot has a byte order mark' overlay status
+}
+
 test_bad_arguments() {
 	armbian
 	exits 0 '--with NAME' overlay --help

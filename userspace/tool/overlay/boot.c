@@ -5,6 +5,7 @@
 #include "../common/path.h"
 #include "../common/pool.h"
 #include "../common/root.h"
+#include "../common/text.h"
 #include "boot.h"
 
 /* U-Boot looks for extlinux.conf before it looks for a script. */
@@ -80,6 +81,11 @@ enum status boot_read_entries(struct boot *boot)
 	if (config && ends_lines_with_cr(boot->text))
 		return complain(STATUS_FAILED, "%s has lines that end with CR alone, which U-Boot joins into one; give it Unix line endings",
 				config);
+	if (config)
+		boot_note_byte_order_mark(boot, config, boot->text);
+	if (config && strchr(boot->text, '\r'))
+		boot_note(boot, pool_format("%s has DOS line endings, which U-Boot takes as a part of each value",
+					    config));
 	status = boot->method->read(boot);
 	if (status)
 		return status;
@@ -90,9 +96,6 @@ enum status boot_read_entries(struct boot *boot)
 	if (boot->overflow)
 		return complain(STATUS_FAILED, "the limits are %d boot entries and %d overlays in each",
 				BOOT_MAX_ENTRIES, BOOT_MAX_OVERLAYS);
-	if (boot->text && strchr(boot->text, '\r'))
-		boot_note(boot, pool_format("%s has DOS line endings, which U-Boot takes as a part of each value",
-					    config));
 	return STATUS_OK;
 }
 
@@ -178,4 +181,11 @@ void boot_note(struct boot *boot, const char *note)
 {
 	if (!strings_have(&boot->notes, note))
 		strings_add(&boot->notes, note);
+}
+
+void boot_note_byte_order_mark(struct boot *boot, const char *path, const char *text)
+{
+	if (strstr(text, BYTE_ORDER_MARK))
+		boot_note(boot, pool_format("%s has a byte order mark, so a line that starts with it has no effect; save the file without one",
+					    path));
 }

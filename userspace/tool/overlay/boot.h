@@ -87,6 +87,7 @@ bool boot_add_overlay(const struct boot *boot, struct boot_entry *entry, const c
 void boot_find_tree(const struct boot *boot, struct boot_entry *entry, const char *directory);
 bool boot_tree_is_named(const char *path, const char *board);
 void boot_note(struct boot *boot, const char *note);
+void boot_note_byte_order_mark(struct boot *boot, const char *path, const char *text);
 
 const char *u_boot_menu_fragment(const struct strings *stems);
 

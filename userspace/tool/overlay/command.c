@@ -112,6 +112,8 @@ static enum status run(struct installer *installer, const struct request *reques
 		status = changes_make(&installer->changes);
 	if (!status)
 		overlay_report(installer);
+	else
+		overlay_report_failure(installer);
 	return status;
 }
 

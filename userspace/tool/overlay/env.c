@@ -70,10 +70,10 @@ static void note_slips(struct boot *boot, const struct strings *lines)
 	if (used && strpbrk(*used, "\"'"))
 		boot_note(boot, "U-Boot does not group words by quotes, so ours go outside those of " USER_KEY);
 	for_each_string(line, lines) {
-		struct strings words = strings_split(line, BLANKS "=" BYTE_ORDER_MARK);
+		struct strings words = strings_split(line, BLANKS "=");
 
 		if (words.count && !strcmp(words.item[0], USER_KEY) && !value_in(line, USER_KEY))
-			boot_note(boot, pool_format("U-Boot ignores a " USER_KEY " line of %s, for a byte order mark before the name or a space after it",
+			boot_note(boot, pool_format("U-Boot ignores a " USER_KEY " line of %s, for a space after the name",
 						    config));
 	}
 }

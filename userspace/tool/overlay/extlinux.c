@@ -51,8 +51,6 @@ struct menu {
 
 static const char *skip_indent(const char *line)
 {
-	if (has_prefix(line, BYTE_ORDER_MARK))
-		line += strlen(BYTE_ORDER_MARK);
 	return line + strspn(line, BLANKS);
 }
 

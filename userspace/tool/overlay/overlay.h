@@ -42,5 +42,7 @@ void overlay_plan_install(struct installer *installer, struct overlay *wanted);
 void overlay_plan_removal(struct installer *installer, const struct strings *names);
 
 void overlay_report(const struct installer *installer);
+/* Gives the notes, which may hold the cause, on standard error. */
+void overlay_report_failure(const struct installer *installer);
 
 #endif

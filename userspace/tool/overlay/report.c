@@ -117,3 +117,10 @@ void overlay_report(const struct installer *installer)
 	else
 		report_text(installer, summary);
 }
+
+void overlay_report_failure(const struct installer *installer)
+{
+	for_each_string(note, &installer->boot.notes)
+		fprintf(stderr, "rkaccel: note: %s\n",
+			escape_text(pool_alloc((strlen(note) + 1) * ESCAPE_SIZE), note));
+}

@@ -41,6 +41,7 @@ static void note_text_formats(struct boot *boot)
 
 		if (root_read_text(boot->root, file, &text))
 			continue;
+		boot_note_byte_order_mark(boot, file, text);
 		if (strchr(text, '\r'))
 			boot_note(boot, pool_format("%s has DOS line endings, which u-boot-update takes as a part of each value",
 						    file));
