@@ -149,6 +149,10 @@ bool intercept(struct interception *run)
 	int err;
 
 	hold_signals(&launch.signals);
+	/* A script's & makes us ignore these, but the command may have handlers for them. */
+	sigaddset(&launch.signals.held, SIGINT);
+	sigaddset(&launch.signals.held, SIGQUIT);
+	sigprocmask(SIG_BLOCK, &launch.signals.held, NULL);
 	signals->fd = signalfd(-1, &launch.signals.held, SFD_CLOEXEC);
 	/* Orphans stay our descendants, which Yama asks of those whose memory we read. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
