@@ -2,6 +2,7 @@
 #include <assert.h>
 #include <ctype.h>
 #include <getopt.h>
+#include <string.h>
 
 #include "json-output.h"
 #include "number.h"
@@ -11,6 +12,8 @@
 #define MOST_OPTIONS	16
 /* Long options have codes past any character, so that optopt tells them from short ones. */
 #define FIRST_CODE	256
+/* With a leading "-", getopt gives operands this code, and POSIXLY_CORRECT cannot stop it. */
+#define OPERAND_CODE	1
 
 struct parser {
 	struct command_option known[MOST_OPTIONS];
@@ -83,10 +86,10 @@ static struct phrase explain_refusal(const struct parser *parser, const char *co
 
 bool read_command_line(struct command_line *line, int argc, char **argv)
 {
-	struct parser parser = { .short_options = phrase("%s:", line->wraps_command ? "+" : "") };
+	struct parser parser = { .short_options = phrase("%s:", line->wraps_command ? "+" : "-") };
 	struct phrase first_problem = { "" };
 	bool help = false;
-	int own_count, code;
+	int own_count, code, early = 0;
 
 	for (const struct command_option *own = line->options; own && own->name; own++)
 		add_option(&parser, own);
@@ -100,6 +103,10 @@ bool read_command_line(struct command_line *line, int argc, char **argv)
 		int index = index_of(&parser, code);
 		struct phrase problem;
 
+		if (code == OPERAND_CODE) {
+			argv[++early] = optarg;
+			continue;
+		}
 		if (index < 0) {
 			problem = explain_refusal(&parser, line->name, argv[optind - 1]);
 		} else {
@@ -109,8 +116,9 @@ bool read_command_line(struct command_line *line, int argc, char **argv)
 		if (!*first_problem.text)
 			first_problem = problem;
 	}
-	line->operands = argv + optind;
-	line->operand_count = argc - optind;
+	/* The operands gathered at the front join those that follow "--". */
+	line->operands = memmove(argv + optind - early, argv + 1, early * sizeof(*argv));
+	line->operand_count = argc - optind + early;
 
 	if (*first_problem.text) {
 		line->status = complain(STATUS_USAGE, "%s", first_problem.text);
