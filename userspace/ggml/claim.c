@@ -97,7 +97,7 @@ static bool claim_resident(const struct ggml_tensor *node)
 
 bool claim(ggml_backend_dev_t device, const struct ggml_tensor *node)
 {
-	if (node->src[0] && is_being_placed(node->src[0]))
+	if (node->op == GGML_OP_MUL_MAT && is_being_placed(node->src[0]))
 		loader_asks = true;
 
 	switch (claim_route(node)) {
