@@ -99,8 +99,12 @@ TEST_F(service, goes_on_without_a_core_whose_mmu_is_deaf)
 	change_cores("unbind", 1);
 	EXPECT_EQ(powers_up,
 		  file_write(DRIVER_DIRECTORY, "bind", strrchr(core_directory(0), '/') + 1));
+	/* It fails either its probe or the health check that it is owed. */
+	EXPECT_TRUE(cores_are_well(ALL_CORES & ~1U));
+
 	model_set("fault=none");
-	change_cores("bind", ALL_CORES & ~bound_cores());
+	change_cores("unbind", bound_cores() & 1);
+	change_cores("bind", 1);
 	EXPECT_TRUE(cores_are_well(ALL_CORES));
 }
 
