@@ -45,7 +45,7 @@ selftests: userspace
 include packaging/install.mk
 
 # Static, since this machine's libraries may be older than the builder's, or missing.
-# The linker's warning of dlopen is about libtraceevent's plugins, which the tool never loads.
+# The linker warns of dlopen, for libtraceevent's plugins and bench's hook. Neither is used here.
 host:
 	@selftests/rig/builder make -C userspace O=$(CURDIR)/build/host LDFLAGS=-static \
 		$(CURDIR)/build/host/rkaccel
