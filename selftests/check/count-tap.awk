@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Counts the results in a suite's output. Prints a line for each failure and skip, and then
 # "PASSED FAILED SKIPPED". Set `status` to the suite's exit status, and `skips_fail` to forbid skips.
-# With `captures_absent`, a test may still skip for want of them: they cannot be installed.
 #
 # TAP streams may follow each other, and nest behind "# " as kselftest's runner writes them. A test
 # with nested results counts as those results. Each stream must have as many results as its plan.
@@ -11,9 +10,8 @@ function fail(text) {
 	print "failed: " text
 }
 
-# cmocka has no place for a reason, so its tests give theirs on the line before.
 function skip(text) {
-	if (skips_fail && !(captures_absent && (previous text) ~ /no silicon captures/))
+	if (skips_fail)
 		return fail("a skip is not allowed here: " text)
 	skipped++
 	print "skipped: " text
@@ -94,10 +92,6 @@ BEGIN {
 
 /^Bail out!/ {
 	fail($0)
-}
-
-{
-	previous = $0
 }
 
 END {
